@@ -1,0 +1,20 @@
+// Small facts about integers and floating-point numbers.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+namespace tinylm {
+
+/// Sizes and positions. Signed, like Eigen's, so that a difference never wraps around.
+using Index = std::ptrdiff_t;
+
+constexpr Index ceil_div(Index count, Index unit) { return (count + unit - 1) / unit; }
+constexpr Index round_up(Index count, Index unit) { return ceil_div(count, unit) * unit; }
+
+/// Tests the exponent's bits, because -ffast-math turns std::isfinite into `true`.
+constexpr bool is_finite(float x) { return (std::bit_cast<std::uint32_t>(x) >> 23 & 0xFF) != 0xFF; }
+constexpr bool is_finite(double x) { return (std::bit_cast<std::uint64_t>(x) >> 52 & 0x7FF) != 0x7FF; }
+
+}  // namespace tinylm
