@@ -1,0 +1,76 @@
+// JSON from files, with errors that say which file is damaged and how.
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+#include "tinylm/core/error.hpp"
+#include "tinylm/core/file.hpp"
+
+namespace tinylm {
+namespace detail {
+
+/// Throws if `start`, the first bytes of a file, shows what a failed download leaves in its place.
+inline void refuse_failed_download(std::string_view start, const std::string& origin) {
+  if (start.starts_with("version https://git-lfs")) {
+    throw FileError(origin, " is a Git LFS pointer, not a model file or data: run `git lfs pull`");
+  }
+  const std::size_t first = start.find_first_not_of(" \t\r\n");
+  const std::string_view tag = first == std::string_view::npos ? "" : start.substr(first, 5);
+  if (tag == "<!DOC" || tag == "<!doc" || tag == "<html" || tag == "<HTML") {
+    throw FileError(origin, " is an HTML page, not a model file or data: download it again");
+  }
+}
+
+/// Refuses what the parser lets through: a NUL, which it takes for the end of the text, and nesting deep
+/// enough to overflow the stack when the value is copied or printed.
+inline void check_json_limits(std::string_view text, const std::string& origin) {
+  constexpr int deepest_nesting = 100;
+  if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos) {
+    throw FileError(origin, " is not valid JSON: byte ", nul, " is NUL");
+  }
+  Index depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char byte = text[i];
+    if (byte == '\\') ++i;
+    if (byte == '"') in_string = !in_string;
+    if (in_string) continue;
+    depth += (byte == '[' || byte == '{') - (byte == ']' || byte == '}');
+    if (depth > deepest_nesting) {
+      throw FileError(origin, " is nested more than ", deepest_nesting, " levels deep");
+    }
+  }
+}
+
+/// The parser's message without its code, and without the text that it quotes, which can be any bytes.
+inline std::string json_error_reason(const nlohmann::json::exception& error) {
+  const std::string text = error.what();
+  return text.substr(0, text.find("; last read")).substr(text.find(' ') + 1);
+}
+
+}  // namespace detail
+
+/// Parses `text`. A FileError calls it `origin`. `filter` sees each key and value, and may drop them.
+inline nlohmann::json parse_json(std::string_view text, const std::string& origin,
+                                 const nlohmann::json::parser_callback_t& filter = nullptr) {
+  detail::refuse_failed_download(text, origin);
+  detail::check_json_limits(text, origin);
+  try {
+    return nlohmann::json::parse(text.data(), text.data() + text.size(), filter);
+  } catch (const nlohmann::json::exception& error) {
+    const auto* syntax = dynamic_cast<const nlohmann::json::parse_error*>(&error);
+    if (syntax != nullptr && syntax->byte > text.size()) {
+      throw FileError(origin, " is truncated: the JSON is unfinished after ", text.size(), " bytes");
+    }
+    throw FileError(origin, " is not valid JSON: ", detail::json_error_reason(error));
+  }
+}
+
+inline nlohmann::json read_json_file(const std::filesystem::path& path) {
+  return parse_json(read_file(path), path.string());
+}
+
+}  // namespace tinylm
