@@ -1,0 +1,61 @@
+// What all programs share: the common flags, JSON output, and errors as messages with an exit code.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <exception>
+#include <iostream>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "tinylm/core/thread_pool.hpp"
+#include "tinylm/core/version.hpp"
+
+namespace tinylm {
+
+class Program : public CLI::App {
+ public:
+  Program(const std::string& name, const std::string& description) : CLI::App(description, name) {
+    option_defaults()->always_capture_default();
+    fallthrough();  // the common flags may follow a subcommand
+    set_version_flag("--version", name + " " + tinylm::version);
+    add_option("--threads", threads_, "Threads to compute on");
+    add_flag("--json", json_, "End standard output with one JSON object");
+  }
+
+  bool wants_json() const { return json_; }
+
+  /// Parses the flags, runs `job`, and prints the JSON object that it returns if --json asks for it.
+  template <class Job>
+  int run(int argc, char** argv, Job job) {
+    try {
+      parse(argc, argv);
+      set_thread_count(threads_);
+      const nlohmann::json result = job();
+      if (json_) std::cout << result.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
+      if (!std::cout.flush()) throw FileError("cannot write to standard output");
+      return 0;
+    } catch (const CLI::ParseError& error) {
+      return exit(error) == 0 ? 0 : 2;
+    } catch (const std::bad_alloc&) {
+      std::cerr << get_name() << ": out of memory\n";
+    } catch (const std::exception& error) {
+      std::cerr << get_name() << ": " << error.what() << '\n';
+    }
+    return 1;
+  }
+
+ private:
+  int threads_ = thread_count();
+  bool json_ = false;
+};
+
+/// Adds a flag that takes one of several names, such as `--precision f32|bf16`.
+template <class Target, class Value>
+CLI::Option* add_choice(CLI::App& app, const std::string& flag, Target& target,
+                        const std::map<std::string, Value>& choices, const std::string& help) {
+  const auto choose = [&target, choices](const std::string& name) { target = choices.at(name); };
+  return app.add_option_function<std::string>(flag, choose, help)->check(CLI::IsMember(choices));
+}
+
+}  // namespace tinylm
