@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tinylm/core/error.hpp"
 #include "tinylm/core/numbers.hpp"
 
 namespace tinylm {
@@ -63,6 +64,13 @@ class Tokenizer {
 
   /// The ids that the tokenizer's own template puts before every text, such as Llama 3's begin token.
   virtual std::span<const TokenId> template_prefix() const { return {}; }
+
+ protected:
+  bool contains(TokenId id) const { return id >= 0 && id < size(); }
+
+  void require_id(TokenId id) const {
+    if (!contains(id)) throw InputError("token id ", id, " is outside the vocabulary of ", size(), " tokens");
+  }
 };
 
 }  // namespace tinylm
