@@ -5,47 +5,39 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include "tinylm/core/error.hpp"
 #include "tinylm/io/json_file.hpp"
-#include "tinylm/text/char_tokenizer.hpp"
+#include "tinylm/io/tokenizer_json_reader.hpp"
+#include "tinylm/io/tokenizer_json_writer.hpp"
 
 namespace tinylm {
 
+/// A CharTokenizer or a BpeTokenizer. Throws ConfigError for a part that is malformed or not supported.
 inline std::shared_ptr<const Tokenizer> tokenizer_from_json(const nlohmann::json& file) {
-  const nlohmann::json& vocab = file.at("model").at("vocab");
-  std::vector<std::string> tokens(vocab.size());
-  for (const auto& [token, id] : vocab.items()) tokens.at(id.get<std::size_t>()) = token;
-  std::string characters;
-  for (std::size_t id = CharTokenizer::unk_id + 1; id < tokens.size(); ++id) characters += tokens[id];
-  return std::make_shared<CharTokenizer>(CharTokenizer::from_characters(characters));
+  try {
+    return detail::TokenizerReader(file).read();
+  } catch (const InputError& error) {
+    throw ConfigError("malformed tokenizer: ", error.what());
+  } catch (const nlohmann::json::exception& error) {
+    throw ConfigError("malformed tokenizer: ", detail::json_error_reason(error));
+  }
 }
 
 inline nlohmann::json tokenizer_to_json(const Tokenizer& tokenizer) {
-  nlohmann::json file = nlohmann::json::parse(R"({"version": "1.0", "truncation": null, "padding": null,
-      "normalizer": null, "pre_tokenizer": null, "post_processor": null, "decoder": {"type": "Fuse"},
-      "model": {"type": "BPE", "unk_token": "<unk>", "merges": []}})");
-  for (const AddedToken& token : CharTokenizer::added_tokens()) {
-    file["added_tokens"].push_back({{"id", token.id},
-                                    {"content", token.content},
-                                    {"special", true},
-                                    {"normalized", false},
-                                    {"single_word", false},
-                                    {"lstrip", false},
-                                    {"rstrip", false}});
-  }
-  for (TokenId id = 0; id < tokenizer.size(); ++id) {
-    file["model"]["vocab"][std::string(tokenizer.token_bytes(id))] = id;
-  }
-  return file;
+  using Writer = detail::TokenizerWriter;
+  if (const auto* bpe = dynamic_cast<const BpeTokenizer*>(&tokenizer)) return Writer::write(*bpe);
+  if (const auto* chars = dynamic_cast<const CharTokenizer*>(&tokenizer)) return Writer::write(*chars);
+  throw ConfigError("only a CharTokenizer or a BpeTokenizer can be written as tokenizer.json");
 }
 
+/// Throws FileError, which names the file.
 inline std::shared_ptr<const Tokenizer> load_tokenizer(const std::filesystem::path& file_or_model_folder) {
-  const std::filesystem::path path = std::filesystem::is_directory(file_or_model_folder)
-                                         ? file_or_model_folder / "tokenizer.json"
-                                         : file_or_model_folder;
-  const nlohmann::json file = read_json_file(path);
+  std::error_code ignored;  // reading the path reports what is wrong with it
+  const bool is_folder = std::filesystem::is_directory(file_or_model_folder, ignored);
+  const auto path = is_folder ? file_or_model_folder / "tokenizer.json" : file_or_model_folder;
   try {
-    return tokenizer_from_json(file);
-  } catch (const std::exception& error) {
+    return tokenizer_from_json(read_json_file(path));
+  } catch (const ConfigError& error) {
     throw FileError(path.string(), ": ", error.what());
   }
 }

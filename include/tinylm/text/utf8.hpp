@@ -24,6 +24,17 @@ inline Index count_code_points(std::string_view text) {
   return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xC0) != 0x80; });
 }
 
+/// Calls `on_valid` with each run of valid UTF-8 and `on_invalid` with each single byte between the runs.
+template <class OnValid, class OnInvalid>
+void split_at_invalid_utf8(std::string_view text, OnValid on_valid, OnInvalid on_invalid) {
+  while (const auto invalid = find_invalid_utf8(text)) {
+    on_valid(text.substr(0, *invalid));
+    on_invalid(text.substr(*invalid, 1));
+    text.remove_prefix(*invalid + 1);
+  }
+  on_valid(text);
+}
+
 /// Turns bytes that arrive in arbitrary chunks into valid UTF-8. The joined output does not depend on where
 /// the chunks were cut.
 class Utf8Stream {

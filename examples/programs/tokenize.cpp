@@ -1,0 +1,131 @@
+// tinylm-tokenize: text to ids, ids to text, and training a byte-level BPE.
+#include <array>
+#include <charconv>
+#include <filesystem>
+#include <iostream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "program.hpp"
+#include "tinylm/core/file.hpp"
+#include "tinylm/io/tokenizer_json.hpp"
+#include "tinylm/text/bpe_trainer.hpp"
+
+namespace tinylm {
+namespace {
+
+struct Arguments {
+  std::string tokenizer;
+  std::string file;
+  EncodeOptions options;
+  std::vector<std::string> corpora;
+  Index vocab_size = 0;
+  std::string out;
+};
+
+std::string read_input(const std::string& file) { return read_file(file == "-" ? "/dev/stdin" : file); }
+
+/// Numbers between white space or commas, or the JSON that `encode --json` prints.
+std::vector<TokenId> parse_ids(std::string_view text) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  constexpr std::string_view separators = " \t\r\n,[]";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  std::size_t at = text.find_first_not_of(separators);
+  if (at != std::string_view::npos && text[at] == '{') {
+    const nlohmann::json ids = parse_json(text, "the input").value("ids", nlohmann::json());
+    if (!ids.is_array()) throw InputError("the JSON object has no list of \"ids\"");
+    return parse_ids(ids.dump());
+  }
+  std::vector<TokenId> ids;
+  while (at != std::string_view::npos) {
+    const std::string_view word = text.substr(at, text.find_first_of(separators, at) - at);
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), ids.emplace_back());
+    if (error != std::errc() || end != word.data() + word.size()) {
+      throw InputError("item ", ids.size(), ", \"", Utf8Stream().push(word.substr(0, 20)),
+                       "\", is not a token id");
+    }
+    at = text.find_first_not_of(separators, at + word.size());
+  }
+  return ids;
+}
+
+/// On one line. Streaming them one by one would take longer than encoding them did.
+void print_ids(const std::vector<TokenId>& ids) {
+  constexpr std::ptrdiff_t longest_id = 12;
+  std::array<char, 1 << 16> buffer{};
+  char* end = buffer.data();
+  for (const TokenId& id : ids) {
+    if (&id != ids.data()) *end++ = ' ';
+    end = std::to_chars(end, end + longest_id, id).ptr;
+    if (end - buffer.data() >= std::ssize(buffer) - longest_id) {
+      std::cout << std::string_view(buffer.data(), end);
+      end = buffer.data();
+    }
+  }
+  std::cout << std::string_view(buffer.data(), end) << '\n';
+}
+
+nlohmann::json encode(const Arguments& arguments, bool wants_json) {
+  const auto tokenizer = load_tokenizer(arguments.tokenizer);
+  const std::vector<TokenId> ids = tokenizer->encode(read_input(arguments.file), arguments.options);
+  if (wants_json) return {{"ids", ids}};
+  print_ids(ids);
+  return {};
+}
+
+nlohmann::json decode(const Arguments& arguments, bool wants_json) {
+  const auto tokenizer = load_tokenizer(arguments.tokenizer);
+  std::string text;
+  for (const TokenId id : parse_ids(read_input(arguments.file))) {
+    if (arguments.options.parse_special || !tokenizer->is_special(id)) text += tokenizer->token_bytes(id);
+  }
+  if (wants_json) return {{"text", text}};
+  std::cout << text;
+  return {};
+}
+
+nlohmann::json train(const Arguments& arguments) {
+  std::vector<std::string> texts;
+  for (const std::string& corpus : arguments.corpora) texts.push_back(read_input(corpus));
+  const std::vector<std::string_view> views(texts.begin(), texts.end());
+  const BpeTokenizer tokenizer = train_bpe(views, arguments.vocab_size);
+  write_file_atomically(arguments.out, tokenizer_to_json(tokenizer).dump(1) + '\n');
+  std::cerr << "wrote " << tokenizer.size() << " tokens to " << arguments.out
+            << (tokenizer.size() < arguments.vocab_size ? ": the corpus has no more pairs to merge\n" : "\n");
+  return {{"vocab_size", tokenizer.size()}};
+}
+
+}  // namespace
+}  // namespace tinylm
+
+int main(int argc, char** argv) {
+  tinylm::Program program("tinylm-tokenize", "Turns text into token ids and back, or trains a tokenizer.");
+  program.require_subcommand(1);
+  tinylm::Arguments arguments;
+
+  CLI::App* encode = program.add_subcommand("encode", "Print the ids of a text");
+  CLI::App* decode = program.add_subcommand("decode", "Print the text of the ids that encode printed");
+  for (CLI::App* command : {encode, decode}) {
+    command->add_option("TOKENIZER", arguments.tokenizer, "A tokenizer.json or a model folder")->required();
+    command->add_option("FILE", arguments.file, "The input; - is standard input")->required();
+    command->add_flag("--parse-special", arguments.options.parse_special,
+                      "Text such as <eos> stands for that control token");
+  }
+  encode->add_flag("--allow-unknown", arguments.options.allow_unknown,
+                   "Encode a character outside a character vocabulary as <unk>");
+
+  CLI::App* train = program.add_subcommand("train", "Train a byte-level BPE");
+  train->add_option("CORPUS", arguments.corpora, "Text files, taken byte for byte")->required();
+  train->add_option("--vocab-size", arguments.vocab_size, "Tokens in all, 259 or more")->required();
+  train->add_option("--out", arguments.out, "The tokenizer.json to write")->required();
+
+  return program.run(argc, argv, [&] {
+    if (train->parsed()) return tinylm::train(arguments);
+    try {
+      return (encode->parsed() ? tinylm::encode : tinylm::decode)(arguments, program.wants_json());
+    } catch (const tinylm::InputError& error) {
+      throw tinylm::InputError(arguments.file, ": ", error.what());
+    }
+  });
+}
