@@ -38,9 +38,12 @@ inline float widen_f16(std::uint16_t bits) {
 
 template <float (*widen)(std::uint16_t)>
 void widen_all(const std::uint16_t* stored, std::span<float> values) {
-  const Index vectorized = std::ssize(values) / 32 * 32;  // At -O2, g++ wants a loop without a remainder.
-  for (Index i = 0; i < vectorized; ++i) values[i] = widen(stored[i]);
-  for (Index i = vectorized; i < std::ssize(values); ++i) values[i] = widen(stored[i]);
+  constexpr std::size_t block = 32;  // At -O2 g++ vectorizes only loops of a fixed length.
+  std::size_t start = 0;
+  for (; start + block <= values.size(); start += block) {
+    for (std::size_t i = 0; i < block; ++i) values[start + i] = widen(stored[start + i]);
+  }
+  for (std::size_t i = start; i < values.size(); ++i) values[i] = widen(stored[i]);
 }
 
 }  // namespace detail
