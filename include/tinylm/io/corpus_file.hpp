@@ -84,8 +84,9 @@ inline void add_record(Corpus& corpus, const nlohmann::json& record) {
     prompt = record_string(record["prompt"], "prompt");
     text = record_string(record["completion"], "completion");
   } else if (has("paragraphs")) {
-    for (const nlohmann::json& paragraph : record["paragraphs"])
-      text += record_string(paragraph, "paragraphs");
+    const nlohmann::json& paragraphs = record["paragraphs"];
+    if (paragraphs.is_object()) throw InputError("'paragraphs' holds object where a list is needed");
+    for (const nlohmann::json& paragraph : paragraphs) text += record_string(paragraph, "paragraphs");
   } else if (has("text")) {
     text = record_string(record["text"], "text");
   } else {

@@ -1,0 +1,164 @@
+#include "tinylm/text/corpus.hpp"
+
+#include <limits>
+#include <set>
+#include <sstream>
+
+#include "support.hpp"
+#include "tinylm/io/corpus_file.hpp"
+
+namespace tinylm::test {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+/// Each document's text, after "prompt|" if it has one.
+Texts texts(const Corpus& corpus) {
+  Texts all;
+  for (Index i = 0; i < corpus.size(); ++i) {
+    const auto [prompt, text] = corpus[i];
+    all.push_back(message(prompt, prompt.empty() ? "" : "|", text));
+  }
+  return all;
+}
+
+Corpus read(std::string_view name, std::string_view bytes, const CorpusOptions& options = {}) {
+  return read_corpus(ScratchFolder().write(name, bytes), options);
+}
+
+TEST_CASE("corpus: text is cut into files, lines or paragraphs") {
+  const std::string text = "\n春眠\n 不觉 \n \t\u3000\n\n晓🌙";
+  const Corpus whole = Corpus::from_text(text);
+  CHECK(texts(whole) == Texts{text});
+  CHECK(whole.code_points() == 16);
+  CHECK_FALSE(whole.wrapped());
+  const Corpus lines = Corpus::from_text(text, Documents::line);
+  CHECK(texts(lines) == Texts{"春眠", " 不觉 ", "晓🌙"});
+  CHECK(lines.text() == "春眠 不觉 晓🌙");
+  CHECK(lines.wrapped());
+  CHECK(texts(Corpus::from_text(text + "\n", Documents::paragraph)) == Texts{"春眠\n 不觉 ", "晓🌙"});
+  CHECK(texts(Corpus::from_text("a\rb\r\n\xE6", Documents::line)) == Texts{"a", "b", "\xE6"});
+  CHECK(Corpus::from_text("").size() == 0);
+  check_error<InputError>([&] { lines[3]; }, {"document 3"});
+}
+
+TEST_CASE("corpus: running text gives its last code points for validation") {
+  std::string head, tail;
+  for (int i = 0; i < 90; ++i) head += "a";
+  for (int i = 0; i < 5; ++i) tail += "月🌙";
+  const CorpusSplit split = split_corpus(Corpus::from_text(head + tail), 0.1);
+  CHECK(split.train.text() == head);
+  CHECK(split.valid.text() == tail);
+  CHECK_FALSE(split.valid.wrapped());
+  CHECK(split_corpus(Corpus::from_text(head), 0).valid.size() == 0);
+  CHECK(split_corpus(Corpus::from_text(""), 0.5).train.size() == 0);
+  for (const double fraction : {-0.1, 1.0, std::numeric_limits<double>::quiet_NaN()}) {
+    check_error<ConfigError>([&] { split_corpus(Corpus(), fraction); }, {"valid_fraction"});
+  }
+}
+
+TEST_CASE("corpus: a split loses no document and shares none") {
+  Random random(3);
+  for (int round = 0; round < 200; ++round) {
+    Corpus corpus(true);
+    const Index kinds = 1 + random.below(30);
+    for (Index i = random.below(60); i >= 0; --i) corpus.add({"q", std::to_string(random.below(kinds))});
+    const double fraction = 0.001 + 0.998 * random.uniform();
+    const CorpusSplit split = split_corpus(corpus, fraction);
+
+    const Texts all = texts(corpus), valid = texts(split.valid);
+    const std::set<std::string> distinct(all.begin(), all.end()), held_out(valid.begin(), valid.end());
+    Texts expected_train, expected_valid;
+    for (const std::string& text : all)
+      (held_out.contains(text) ? expected_valid : expected_train).push_back(text);
+    CHECK(texts(split.train) == expected_train);
+    CHECK(valid == expected_valid);
+    CHECK(split.train.size() > 0);
+    CHECK(valid.empty() == (distinct.size() == 1));
+    CHECK(std::abs(static_cast<double>(held_out.size()) - fraction * static_cast<double>(distinct.size())) <
+          1);
+    CHECK(texts(split_corpus(corpus, fraction).valid) == valid);
+  }
+}
+
+TEST_CASE("corpus: validation documents come from all over, in no fixed step") {
+  Corpus corpus(true);
+  for (int i = 0; i < 1000; ++i) corpus.add({{}, std::to_string(i)});
+  const Texts valid = texts(split_corpus(corpus, 0.1).valid);
+  REQUIRE(valid.size() == 100);
+  std::set<int> last_digits;
+  for (int i = 0; i < 100; ++i) {
+    CHECK(std::stoi(valid[i]) / 10 == i);
+    last_digits.insert(std::stoi(valid[i]) % 10);
+  }
+  CHECK(last_digits.size() == 10);
+}
+
+TEST_CASE("corpus files: byte-order marks and the CR of CRLF are dropped") {
+  CHECK(read("a.txt", "\uFEFF月\r\n\r\n\uFEFFa\rb\r\n").text() == "月\n\na\rb\n");
+  CHECK(texts(read("a.jsonl", "\uFEFF{\"text\":\"a\\r\\nb\"}\r\n")) == Texts{"a\nb"});
+}
+
+TEST_CASE("corpus files: another encoding must be named") {
+  const std::string gbk = "ab\xB4\xBA\xC3\xDF\r\n";
+  check_error<InputError>([&] { read("gbk.txt", gbk); }, {"gbk.txt", "byte 2", "--encoding"});
+  check_error<InputError>([&] { read("cut.txt", "\uFEFF\r\n\xE6\x9C"); }, {"cut.txt", "byte 5"});
+  CHECK(read("a.txt", gbk, {.encoding = "GBK"}).text() == "ab春眠\n");
+  CHECK(read("a.txt", std::string("\xFF\xFE\x08\x67\r\0\n\0", 8), {.encoding = "UTF-16"}).text() == "月\n");
+  check_error<InputError>([&] { read("a.txt", "ab\xB4", {.encoding = "GBK"}); }, {"a.txt", "GBK at byte 2"});
+  check_error<ConfigError>([&] { read("a.txt", gbk, {.encoding = "runes"}); }, {"'runes'"});
+}
+
+TEST_CASE("corpus files: a missing or empty file is named") {
+  const ScratchFolder folder;
+  check_error<FileError>([&] { read_corpus(folder.path / "absent.txt"); }, {"absent.txt", "No such file"});
+  const std::vector paths{folder.write("full.txt", "a"), folder.write("void.txt", "\uFEFF")};
+  check_error<InputError>([&] { read_corpus(paths); }, {"void.txt", "empty"});
+  check_error<InputError>([&] { read("a.txt", " \n", {.documents = Documents::line}); }, {"a.txt", "empty"});
+  for (const char* json : {"", "\n", "[]"})
+    check_error<InputError>([&] { read("a.json", json); }, {"a.json", "empty"});
+}
+
+TEST_CASE("corpus files: several files and standard input are read in order") {
+  const ScratchFolder folder;
+  std::istringstream input("b\r\n");
+  std::streambuf* const keyboard = std::cin.rdbuf(input.rdbuf());
+  const Corpus joined = read_corpus(std::vector<std::filesystem::path>{folder.write("1", "a"), "-"});
+  std::cin.rdbuf(keyboard);
+  CHECK(texts(joined) == Texts{"ab\n"});
+
+  const std::vector mixed{folder.path / "1", folder.write("2.json", R"({"text":"c"})")};
+  CHECK(texts(read_corpus(mixed, {.documents = Documents::line})) == Texts{"a", "c"});
+  check_error<ConfigError>([&] { read_corpus(mixed); }, {"2.json", "--documents"});
+}
+
+TEST_CASE("corpus files: records are documents, in JSON or JSON Lines under either name") {
+  const std::string poem = R"({"author":"孟","paragraphs":["春眠，","处处。"]})";
+  const std::string pair = R"({"prompt":"2+2","completion":"4","text":null})";
+  const std::string rest = R"({"text":"a\nb"})";
+  const std::string blank = R"({"paragraphs":[]})";
+  const Texts expected{"春眠，处处。", "2+2|4", "a\nb"};
+  for (const char* name : {"a.json", "a.JSONL"}) {
+    CHECK(texts(read(name, message("\n", poem, "\n \n", pair, "\n", blank, "\n", rest))) == expected);
+    CHECK(texts(read(name, message("[\n", poem, ",\n", pair, ",", blank, ",", rest, "]\n"))) == expected);
+    CHECK(texts(read(name, "{\n\"text\": \"a\"\n}")) == Texts{"a"});
+    CHECK(read(name, rest).wrapped());
+  }
+}
+
+TEST_CASE("corpus files: a bad record's place is given") {
+  const std::string good = R"({"text":"a"})";
+  check_error<InputError>([&] { read("a.jsonl", good + "\n\n{\"prompt\":\"b\"}"); },
+                          {"a.jsonl, line 3", "'completion'"});
+  check_error<InputError>([&] { read("a.json", "[" + good + ",7]"); }, {"a.json, record 2", "'text'"});
+  check_error<InputError>([&] { read("a.json", R"([{"text":5}])"); }, {"record 1", "'text' holds number"});
+  check_error<InputError>([&] { read("a.json", R"({"paragraphs":["a",[]]})"); },
+                          {"'paragraphs' holds array"});
+  check_error<InputError>([&] { read("a.json", R"({"paragraphs":{"b":"a"}})"); },
+                          {"'paragraphs' holds object"});
+  check_error<FileError>([&] { read("a.jsonl", good + "\n{\"text\":\"b"); },
+                         {"a.jsonl, line 2", "truncated"});
+}
+
+}  // namespace
+}  // namespace tinylm::test
