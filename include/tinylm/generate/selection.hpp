@@ -4,7 +4,6 @@
 // branch on it: they write every value, and move on to the next slot only if it passed.
 #pragma once
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <memory>
@@ -14,6 +13,7 @@
 #include "tinylm/core/numbers.hpp"
 #include "tinylm/core/random.hpp"
 #include "tinylm/generate/softmax.hpp"
+#include "tinylm/tensor/tensor.hpp"
 #include "tinylm/text/tokenizer.hpp"
 
 namespace tinylm::detail {

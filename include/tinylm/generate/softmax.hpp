@@ -1,7 +1,6 @@
 // From logits to unnormalized probabilities.
 #pragma once
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <limits>
 #include <span>
@@ -9,6 +8,7 @@
 #include "tinylm/core/error.hpp"
 #include "tinylm/core/float_scan.hpp"
 #include "tinylm/core/numbers.hpp"
+#include "tinylm/tensor/tensor.hpp"
 
 namespace tinylm {
 

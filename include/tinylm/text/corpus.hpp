@@ -12,6 +12,7 @@
 #include "tinylm/core/error.hpp"
 #include "tinylm/core/numbers.hpp"
 #include "tinylm/core/random.hpp"
+#include "tinylm/text/unicode_classes.hpp"
 #include "tinylm/text/utf8.hpp"
 
 namespace tinylm {
@@ -32,13 +33,10 @@ namespace detail {
 
 /// Whether `text` holds only Unicode white space, such as the ideographic space that indents Chinese.
 inline bool is_blank(std::string_view text) {
-  constexpr std::u32string_view spaces = U"\t\n\v\f\r \x85\xA0\u1680\u2028\u2029\u202F\u205F\u3000";
+  const UnicodeClasses& classes = UnicodeClasses::table();
   for (auto next = text.begin(); next != text.end();) {
-    const std::string_view start = std::string_view(next, text.end()).substr(0, 4);
-    if (find_invalid_utf8(start) == 0) return false;
-    const char32_t character = utf8::unchecked::next(next);
-    if (spaces.find(character) == std::u32string_view::npos && (character < 0x2000 || character > 0x200A))
-      return false;
+    if (find_invalid_utf8(std::string_view(next, text.end()).substr(0, 4)) == 0) return false;
+    if ((classes[utf8::unchecked::next(next)] & UnicodeClasses::space) == 0) return false;
   }
   return true;
 }
