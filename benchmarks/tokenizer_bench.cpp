@@ -1,6 +1,5 @@
 // Times training or loading a tokenizer, then encoding and decoding, all on one thread.
 #include <algorithm>
-#include <chrono>
 #include <filesystem>
 #include <iomanip>
 #include <iostream>
@@ -12,6 +11,7 @@
 #include <vector>
 
 #include "tinylm/core/file.hpp"
+#include "tinylm/core/stopwatch.hpp"
 #include "tinylm/io/tokenizer_json.hpp"
 #include "tinylm/text/bpe_trainer.hpp"
 
@@ -24,10 +24,9 @@ struct BestTime {
 
   template <class Job>
   auto of(Job job) {
-    const auto start = std::chrono::steady_clock::now();
+    const Stopwatch stopwatch;
     auto result = job();
-    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-    seconds = std::min(seconds, taken.count());
+    seconds = std::min(seconds, stopwatch.seconds());
     return result;
   }
 };

@@ -73,6 +73,25 @@ TEST_CASE("long pieces follow the merge rule, in whatever order the merges are l
   }
 }
 
+TEST_CASE("starting from whole characters gives what starting from bytes does") {
+  // These letters share their first and last bytes, so merges across them compete with merges inside them.
+  const std::vector<std::string_view> letters = {"一", "丁", "不", "什", "仁", "刀",
+                                                 "刁", "月", "À",  "Á",  "a"};
+  Random random(5);
+  const auto random_word = [&](Index length) {
+    std::string word;
+    for (Index i = 0; i < length; ++i) word += letters[random.below(1 + random.below(std::ssize(letters)))];
+    return word;
+  };
+  for (int trial = 0; trial < 200; ++trial) {
+    BpeDefinition bpe = trained_on(random_word(100), 290).definition();
+    const auto any_merge = [&] { return bpe.merges.begin() + random.below(std::ssize(bpe.merges)); };
+    for (int swap = 0; swap < trial % 8; ++swap) std::iter_swap(any_merge(), any_merge());
+    const std::string piece = random_word(60);
+    CHECK(BpeTokenizer(bpe).encode(piece) == merged_by_the_book(bpe, piece));
+  }
+}
+
 TEST_CASE("the last byte of a long piece can change its first token") {
   // Each merge outranks the one to its left, so pairs form from the right end.
   BpeDefinition bpe;

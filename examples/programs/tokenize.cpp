@@ -87,6 +87,7 @@ nlohmann::json decode(const Arguments& arguments, bool wants_json) {
 
 nlohmann::json train(const Arguments& arguments) {
   std::vector<std::string> texts;
+  texts.reserve(arguments.corpora.size());
   for (const std::string& corpus : arguments.corpora) texts.push_back(read_input(corpus));
   const std::vector<std::string_view> views(texts.begin(), texts.end());
   const BpeTokenizer tokenizer = train_bpe(views, arguments.vocab_size);

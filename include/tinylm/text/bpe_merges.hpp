@@ -3,12 +3,9 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstdint>
 #include <span>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "tinylm/text/string_index.hpp"
@@ -75,15 +72,17 @@ class Merger {
   std::size_t merge(std::span<TokenId> row) {
     const Index size = std::ssize(row);
     if (size < 2) return size;
-    if (std::ssize(links_) <= size) {
-      links_.resize(size + 1);
-      tree_.resize(2 * size);
+    // With all leaves at one depth, the processor predicts how long each climb takes.
+    const auto leaves = static_cast<Index>(std::bit_ceil(row.size()));
+    if (std::ssize(links_) <= leaves) {
+      links_.resize(leaves + 1);
+      tree_.resize(2 * leaves);
     }
-    for (Index at = 0; at < size; ++at) {
+    for (Index at = 0; at < leaves; ++at) {
       links_[at] = {at - 1, at + 1};
-      tree_[size + at] = candidate(row, at);
+      tree_[leaves + at] = candidate(row, at);
     }
-    for (Index node = size - 1; node > 0; --node) {
+    for (Index node = leaves - 1; node > 0; --node) {
       tree_[node] = std::min(tree_[2 * node], tree_[2 * node + 1]);
     }
 
@@ -95,9 +94,9 @@ class Merger {
       row[left] = table_.result(tree_[1] >> position_bits);
       links_[left].next = after;
       links_[after].previous = left;
-      replay(size + right, no_candidate);
-      replay(size + left, candidate(row, left));
-      if (before >= 0) replay(size + before, candidate(row, before));
+      replay(leaves + right, no_candidate);
+      replay(leaves + left, candidate(row, left));
+      if (before >= 0) replay(leaves + before, candidate(row, before));
     }
 
     std::size_t length = 0;

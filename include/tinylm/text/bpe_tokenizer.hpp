@@ -13,6 +13,7 @@
 #include "tinylm/core/error.hpp"
 #include "tinylm/text/added_tokens.hpp"
 #include "tinylm/text/bpe_merges.hpp"
+#include "tinylm/text/bpe_seeds.hpp"
 #include "tinylm/text/nfc.hpp"
 #include "tinylm/text/pre_tokenizer.hpp"
 #include "tinylm/text/string_index.hpp"
@@ -104,7 +105,6 @@ class BpeTokenizer : public Tokenizer {
         throw ConfigError("token ", id, " repeats token ", ids_.find(bytes_[id]));
       }
     }
-    for (int byte = 0; byte < 256; ++byte) byte_ids_[byte] = find(std::string(1, static_cast<char>(byte)));
   }
 
   void index_merges() {
@@ -117,6 +117,9 @@ class BpeTokenizer : public Tokenizer {
       }
       merges_.add(merge, result);
     }
+    std::array<TokenId, 256> byte_ids{};
+    for (int byte = 0; byte < 256; ++byte) byte_ids[byte] = find(std::string(1, static_cast<char>(byte)));
+    seeds_ = detail::Seeds(bytes_, byte_ids, definition_.merges, merges_);
   }
 
   void index_added_tokens() {
@@ -187,10 +190,7 @@ class BpeTokenizer : public Tokenizer {
 
   void append_merged(std::string_view bytes, detail::Merger& merger, std::vector<TokenId>& ids) const {
     const std::size_t start = ids.size();
-    for (const unsigned char byte : bytes) {
-      // The `tokenizers` library drops a byte that has no token. SmolLM2 lacks 21.
-      if (byte_ids_[byte] != detail::no_token) ids.push_back(byte_ids_[byte]);
-    }
+    seeds_.append(bytes, ids);
     ids.resize(start + merger.merge(std::span(ids).subspan(start)));
   }
 
@@ -198,7 +198,7 @@ class BpeTokenizer : public Tokenizer {
   std::vector<std::string_view> bytes_;  // by id, added tokens included
   std::vector<bool> is_special_;
   detail::StringIndex ids_;
-  std::array<TokenId, 256> byte_ids_{};
+  detail::Seeds seeds_;
   detail::MergeTable merges_;
   AddedTokenMatcher added_before_normalizing_;
   AddedTokenMatcher added_after_normalizing_;

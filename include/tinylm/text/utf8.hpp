@@ -19,9 +19,11 @@ inline std::optional<Index> find_invalid_utf8(std::string_view text) {
   return invalid - text.begin();
 }
 
+constexpr bool is_continuation_byte(char byte) { return (byte & 0xC0) == 0x80; }
+
 /// The number of characters in valid UTF-8: every byte but a continuation byte begins one.
 inline Index count_code_points(std::string_view text) {
-  return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xC0) != 0x80; });
+  return std::count_if(text.begin(), text.end(), [](char byte) { return !is_continuation_byte(byte); });
 }
 
 /// Calls `on_valid` with each run of valid UTF-8 and `on_invalid` with each single byte between the runs.
