@@ -5,6 +5,7 @@
 #include <memory>
 #include <new>
 #include <utility>
+#include <vector>
 
 #include "tinylm/core/error.hpp"
 #include "tinylm/core/numbers.hpp"
@@ -19,37 +20,63 @@ template <class Number>
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(Index count) { reserve(count); }
+  Buffer(Buffer&&) noexcept = default;
+  Buffer& operator=(Buffer&&) noexcept = default;
+
+  /// For a local variable: takes over the memory of this thread's latest such variable, and hands it on.
+  static Buffer scratch() {
+    Buffer buffer;
+    buffer.is_scratch_ = true;
+    if (std::vector<Memory>& spares = spare_memory(); !spares.empty()) {
+      buffer.memory_ = std::move(spares.back());
+      spares.pop_back();
+    }
+    return buffer;
+  }
+
+  ~Buffer() {
+    if (is_scratch_ && memory_) spare_memory().push_back(std::move(memory_));
+  }
 
   Number* data() const { return memory_.get(); }
-  Index capacity() const { return memory_ ? capacity_ : 0; }
+  Index capacity() const { return memory_ ? memory_.get_deleter().count : 0; }
 
   /// Makes room for `count` numbers. If it has to grow, the contents become zeros.
   void reserve(Index count) {
-    if (count <= capacity()) return;
-    const auto bytes = static_cast<std::size_t>(count) * sizeof(Number);
-    // Huge pages spare the address translations that would slow a pass over large weights.
-    constexpr std::size_t huge_page_bytes = 2 << 20;
-    const bool is_huge = bytes >= huge_page_bytes;
-    const Release release{std::align_val_t{is_huge ? huge_page_bytes : cache_line_bytes}};
-    void* memory = bytes <= physical_memory_bytes() || !is_huge
-                       ? ::operator new(bytes, release.alignment, std::nothrow)
-                       : nullptr;
-    if (memory == nullptr) throw Error("out of memory: cannot allocate ", bytes >> 20, " MB");
-    if (is_huge) advise_huge_pages(memory, bytes);
-    std::memset(memory, 0, bytes);
-    memory_ = {static_cast<Number*>(memory), release};
-    capacity_ = count;
+    if (count > capacity()) memory_ = allocate(count);
   }
 
  private:
-  struct Release {
-    std::align_val_t alignment;
-    void operator()(Number* memory) const { ::operator delete(memory, alignment); }
-  };
+  struct Extent {
+    Index count;
 
-  std::unique_ptr<Number, Release> memory_{nullptr, Release{}};
-  Index capacity_ = 0;
+    std::size_t bytes() const { return static_cast<std::size_t>(count) * sizeof(Number); }
+    bool is_huge() const { return bytes() >= huge_page_bytes; }
+    std::align_val_t alignment() const { return std::align_val_t{is_huge() ? huge_page_bytes : 64}; }
+    void operator()(Number* memory) const { ::operator delete(memory, alignment()); }
+  };
+  using Memory = std::unique_ptr<Number, Extent>;
+
+  static Memory allocate(Index count) {
+    const Extent extent{count};
+    const bool can_fit = !extent.is_huge() || extent.bytes() <= physical_memory_bytes();
+    void* memory = can_fit ? ::operator new(extent.bytes(), extent.alignment(), std::nothrow) : nullptr;
+    if (memory == nullptr) throw Error("out of memory: cannot allocate ", extent.bytes() >> 20, " MB");
+    // Huge pages spare the address translations that would slow a pass over large weights.
+    if (extent.is_huge()) advise_huge_pages(memory, extent.bytes());
+    std::memset(memory, 0, extent.bytes());
+    return {static_cast<Number*>(memory), extent};
+  }
+
+  static std::vector<Memory>& spare_memory() {
+    static thread_local std::vector<Memory> spares;
+    return spares;
+  }
+
+  static constexpr std::size_t huge_page_bytes = 2 << 20;
+
+  Memory memory_;
+  bool is_scratch_ = false;
 };
 
 }  // namespace tinylm

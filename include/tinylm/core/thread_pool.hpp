@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "tinylm/core/error.hpp"
+#include "tinylm/core/checks.hpp"
 #include "tinylm/core/numbers.hpp"
 #include "tinylm/core/system.hpp"
 
@@ -69,8 +69,8 @@ class ThreadPool {
     unfinished_.store(count, std::memory_order_relaxed);
     const Index threads = std::ssize(queues_);
     for (Index t = threads - 1; t >= 0; --t) {
-      queues_[t].range = static_cast<std::uint64_t>(ceil_div(count * (t + 1), threads) << 32 |
-                                                    ceil_div(count * t, threads));
+      queues_[t].range =
+          static_cast<std::uint64_t>(ceil_div(count * (t + 1), threads) << 32 | ceil_div(count * t, threads));
     }
     if (sleepers_ > 0) wake_sleepers();
     work(0);
@@ -170,7 +170,7 @@ inline int thread_count() { return detail::shared_threads().count; }
 
 /// Call it while no thread is computing. No more threads start than there are CPUs; they share the parts.
 inline void set_thread_count(int count) {
-  if (count < 1 || count > 1024) throw ConfigError("threads must be between 1 and 1024, not ", count);
+  check_count("threads", count, 1, 1024);
   if (count == thread_count()) return;
   detail::shared_threads() = {count, std::make_unique<ThreadPool>(std::min(count, available_cpu_count()))};
 }
@@ -189,7 +189,10 @@ inline Index useful_parts(Index nanoseconds) {
 /// Calls visit(0) to visit(count - 1), on several threads if the job's `nanoseconds` pay for it.
 template <class Visit>
 void for_each_index(Index count, Index nanoseconds, const Visit& visit) {
-  const Index parts = std::min(count, useful_parts(nanoseconds));
+  // A long job gets several parts a thread, so that a thread that is done early can take some over.
+  const Index threads = useful_parts(nanoseconds);
+  const Index parts_each = threads == 1 ? 1 : std::clamp<Index>(nanoseconds / threads / 10'000, 1, 32);
+  const Index parts = std::min(count, threads * parts_each);
   parallel_for(parts, [&](Index part) {
     for (Index i = count * part / parts; i < count * (part + 1) / parts; ++i) visit(i);
   });

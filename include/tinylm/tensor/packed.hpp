@@ -1,0 +1,183 @@
+// The right-hand side of a matrix product, stored in the order in which the kernel reads it.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "tinylm/tensor/instruction_set.hpp"
+#include "tinylm/tensor/tensor.hpp"
+
+namespace tinylm {
+
+/// Any matrix in memory, or its `.transpose()`, reduced to a pointer and two strides.
+template <class Scalar>
+struct Operand {
+  const Scalar* data;
+  Shape shape;
+  Index row_stride;
+  Index col_stride;
+
+  template <class Expression>
+  Operand(const Eigen::MatrixBase<Expression>& matrix)  // implicit, so that callers pass Eigen's types
+      : data(matrix.derived().data()),
+        shape(shape_of(matrix)),
+        row_stride(matrix.derived().rowStride()),
+        col_stride(matrix.derived().colStride()) {
+    static_assert(Expression::InnerStrideAtCompileTime == 1, "rows or columns must be contiguous");
+  }
+
+  Operand block(Index first_row, Index first_col, Shape size) const {
+    Operand part = *this;
+    part.data += first_row * row_stride + first_col * col_stride;
+    part.shape = size;
+    return part;
+  }
+};
+
+/// A matrix in strips of 16 columns (see kernel/jobs.hpp), in memory that belongs to someone else.
+/// With `double`, which serves gradient checks, a cell is one unrounded value.
+template <class Scalar>
+class PackedView {
+ public:
+  PackedView() = default;
+  PackedView(Scalar* cells, Format format, Shape shape)
+      : cells_(cells), format_(format), shape_(shape), strip_stride_(cells_needed(format, {shape.rows, 1})) {
+    if (!has_kernels && format != Format::f32)
+      throw ConfigError("only float can be packed as ", name_of(format));
+  }
+
+  static Index cells_needed(Format format, Shape shape) {
+    return kernel::padded_cells(format, shape.rows) * round_up(shape.cols, kernel::strip_lines);
+  }
+
+  static constexpr bool has_kernels = std::is_same_v<Scalar, float>;
+
+  Index rows() const { return shape_.rows; }
+  Index cols() const { return shape_.cols; }
+  Format format() const { return format_; }
+  Index strip_stride() const { return strip_stride_; }
+  Index bytes() const { return cells_needed(format_, shape_) * Index{sizeof(Scalar)}; }
+
+  /// The cell that holds the value at (row, col).
+  Scalar* cell(Index row, Index col) const {
+    const Index depth = format_ == Format::f32 ? row : row / 2;
+    return cells_ + col / kernel::strip_lines * strip_stride_ + depth * kernel::strip_lines +
+           col % kernel::strip_lines;
+  }
+
+  PackedView top_left(Shape size) const {
+    check_fits("packed view", 0, 0, size);
+    PackedView corner = *this;
+    corner.shape_ = size;
+    return corner;
+  }
+
+  /// Stores `values` with their corner at (first_row, first_col). Fill a matrix in order, or in blocks of
+  /// 32 × 16: values after a ragged block may be overwritten with zeros.
+  void write(Operand<Scalar> values, Index first_row = 0, Index first_col = 0) const {
+    check_fits("pack", first_row, first_col, values.shape);
+    if constexpr (has_kernels) {
+      if (first_col % kernel::strip_lines == 0 && first_row % (16 * values_per_cell(format_)) == 0) {
+        return write_strips(values, first_row, first_col);
+      }
+    }
+    for (Index row = 0; row < values.shape.rows; ++row) {
+      for (Index col = 0; col < values.shape.cols; ++col) {
+        set(first_row + row, first_col + col, values.data[row * values.row_stride + col * values.col_stride]);
+      }
+    }
+  }
+
+  /// Copies one column to `out`, which has room for rows() values.
+  void read_column(Index col, Scalar* out) const {
+    check_fits("unpack", 0, col, {rows(), 1});
+    for (Index row = 0; row < rows(); ++row) out[row] = get(row, col);
+  }
+
+ private:
+  void check_fits(const char* operation, Index first_row, Index first_col, Shape size) const {
+    if (first_row < 0 || first_col < 0 || first_row + size.rows > rows() || first_col + size.cols > cols()) {
+      throw ShapeError(operation, ": shape ", size, " at ", Shape{first_row, first_col},
+                       " lies outside shape ", shape_);
+    }
+  }
+
+  void write_strips(Operand<float> values, Index first_row, Index first_col) const {
+    const auto [depth, columns] = values.shape;
+    const Index parts = useful_parts(depth * columns / 16);
+    const Index part_columns = round_up(ceil_div(columns, parts), kernel::strip_lines);
+    parallel_for(parts, [&, depth = depth, columns = columns](Index part) {
+      const Index first = part * part_columns;
+      if (first >= columns) return;
+      instruction_set().kernels(format_).pack({.source = values.data + first * values.col_stride,
+                                               .line_stride = values.col_stride,
+                                               .depth_stride = values.row_stride,
+                                               .lines = std::min(part_columns, columns - first),
+                                               .depth = depth,
+                                               .cells = cell(first_row, first_col + first),
+                                               .stride = strip_stride_,
+                                               .into_strips = true});
+    });
+  }
+
+  /// Where one value of a narrow format lies within its cell.
+  template <class Value>
+  char* address(Index row, Index col) const {
+    return reinterpret_cast<char*>(cell(row, col)) + row * sizeof(Value) % sizeof(float);
+  }
+
+  void set(Index row, Index col, Scalar value) const {
+    if (format_ == Format::f32) {
+      *cell(row, col) = value;
+      return;
+    }
+    const Eigen::bfloat16 rounded(static_cast<float>(value));
+    std::memcpy(address<Eigen::bfloat16>(row, col), &rounded, sizeof rounded);
+    if (row % 2 == 0) std::memset(address<Eigen::bfloat16>(row + 1, col), 0, sizeof rounded);
+  }
+
+  Scalar get(Index row, Index col) const {
+    if (format_ == Format::f32) return *cell(row, col);
+    std::uint16_t upper_half;
+    std::memcpy(&upper_half, address<std::uint16_t>(row, col), sizeof upper_half);
+    return std::bit_cast<float>(std::uint32_t{upper_half} << 16);
+  }
+
+  Scalar* cells_ = nullptr;
+  Format format_ = Format::f32;
+  Shape shape_;
+  Index strip_stride_ = 0;
+};
+
+/// A packed matrix that owns its memory.
+template <class Scalar>
+class PackedMatrix : public PackedView<Scalar> {
+ public:
+  PackedMatrix() = default;
+
+  /// Zeros.
+  PackedMatrix(Format format, Shape shape) : PackedMatrix({}, format, shape) {}
+
+  PackedMatrix(Format format, Operand<Scalar> values) : PackedMatrix(format, values.shape) {
+    this->write(values);
+  }
+
+  /// A local variable that costs no allocation after the first time.
+  static PackedMatrix scratch(Format format, Operand<Scalar> values) {
+    PackedMatrix packed(Buffer<Scalar>::scratch(), format, values.shape);
+    packed.write(values);
+    return packed;
+  }
+
+ private:
+  PackedMatrix(Buffer<Scalar> buffer, Format format, Shape shape) : buffer_(std::move(buffer)) {
+    buffer_.reserve(this->cells_needed(format, shape));
+    PackedView<Scalar>::operator=({buffer_.data(), format, shape});
+  }
+
+  Buffer<Scalar> buffer_;
+};
+
+}  // namespace tinylm
