@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "tinylm/nn/dropout.hpp"
+#include "tinylm/nn/loss.hpp"
+#include "tinylm/nn/segments.hpp"
+#include "tinylm/text/tokenizer.hpp"
+
+namespace tinylm {
+
+/// The sequences of one pass through the model, of any lengths.
+template <class Scalar>
+struct Batch {
+  std::vector<TokenId> tokens;
+  std::vector<TokenId> targets;  // for a loss: one for each token
+  Segments<Scalar> segments;
+  DropoutSeed dropout_seed;
+
+  /// Tokens to predict from. With a cache they continue what it holds, and the pass appends them to it.
+  Batch& add(std::span<const TokenId> ids, KvCache<Scalar>* cache = nullptr) {
+    segments.add(std::ssize(ids), cache);
+    tokens.insert(tokens.end(), ids.begin(), ids.end());
+    return *this;
+  }
+
+  /// Tokens to score, each with the token that should follow it, or `ignored_target`.
+  Batch& add_example(std::span<const TokenId> ids, std::span<const TokenId> next_ids) {
+    if (ids.size() != next_ids.size()) {
+      throw ShapeError("batch: ", ids.size(), " tokens cannot have ", next_ids.size(), " targets");
+    }
+    add(ids);
+    targets.insert(targets.end(), next_ids.begin(), next_ids.end());
+    return *this;
+  }
+
+  void clear() {
+    tokens.clear();
+    targets.clear();
+    segments.clear();
+  }
+};
+
+}  // namespace tinylm

@@ -1,0 +1,107 @@
+// The shape of a model. TinyLM, GPT-2, Llama and Qwen are all settings of this one structure.
+#pragma once
+
+#include <optional>
+
+#include "tinylm/core/checks.hpp"
+#include "tinylm/nn/block.hpp"
+
+namespace tinylm {
+
+enum class PositionKind { sinusoidal, learned, rotary };
+
+/// The defaults are the classic TinyLM.
+struct ModelOptions {
+  Index vocab_size = 0;
+  Index width = 128;
+  Index heads = 4;
+  Index layers = 2;
+  Index context = 128;
+  Index kv_heads = 0;   // 0: as many as `heads`
+  Index head_size = 0;  // 0: width / heads
+  Index hidden = 0;     // of the feed-forward layer; 0: 4 × width
+  PositionKind positions = PositionKind::sinusoidal;
+  NormKind norm = NormKind::layer;
+  ActivationKind activation = ActivationKind::gelu;
+  bool tied_head = false;
+  bool qkv_bias = true;
+  bool attention_output_bias = true;
+  bool feed_forward_bias = true;
+  bool query_key_norm = false;
+  double dropout = 0;
+  double norm_epsilon = 1e-5;
+  double rope_theta = 10000;
+  std::optional<RopeScaling> rope_scaling = {};
+
+  bool operator==(const ModelOptions&) const = default;
+};
+
+/// Options that have been checked, with the zeros filled in.
+class Config : public ModelOptions {
+ public:
+  Config(const ModelOptions& options) : ModelOptions(options) {  // implicit: checking is never wrong
+    check_count("vocab_size", vocab_size, 1, 1 << 24);
+    check_count("width", width, 1, 1 << 16);
+    check_count("heads", heads, 1, 1 << 10);
+    check_count("layers", layers, 1, 1 << 10);
+    check_count("context", context, 1, 1 << 24);
+    if (head_size == 0 && width % heads != 0) {
+      throw ConfigError("width ", width, " must be divisible by the number of heads, ", heads);
+    }
+    if (kv_heads == 0) kv_heads = heads;
+    if (head_size == 0) head_size = width / heads;
+    if (hidden == 0) hidden = 4 * width;
+    check_count("kv_heads", kv_heads, 1, heads);
+    check_count("head_size", head_size, 1, 1 << 16);
+    check_count("hidden", hidden, 1, 1 << 20);
+    if (heads % kv_heads != 0)
+      throw ConfigError("heads ", heads, " must be a multiple of kv_heads ", kv_heads);
+    check_fraction("dropout", dropout);
+    check_positive("norm_epsilon", norm_epsilon);
+    check_rotary();
+  }
+
+  BlockOptions block_options(Index layer) const {
+    return {.attention = {.width = width,
+                          .heads = heads,
+                          .kv_heads = kv_heads,
+                          .head_size = head_size,
+                          .has_qkv_bias = qkv_bias,
+                          .has_output_bias = attention_output_bias,
+                          .has_query_key_norm = query_key_norm,
+                          .norm_epsilon = norm_epsilon,
+                          .rope_theta =
+                              positions == PositionKind::rotary ? std::optional(rope_theta) : std::nullopt,
+                          .rope_scaling = rope_scaling,
+                          .layer = layer},
+            .feed_forward = {width, hidden, activation, feed_forward_bias},
+            .norm = norm,
+            .dropout = dropout};
+  }
+
+  /// The context to run at: the model's own for 0. Only learned positions cannot go past it.
+  Index checked_context(Index wanted) const {
+    if (wanted == 0) return context;
+    check_count("context", wanted, 1, 1 << 24);
+    if (positions == PositionKind::learned && wanted > context) {
+      throw ConfigError("context ", wanted, " is longer than the ", context,
+                        " positions that this model has learned");
+    }
+    return wanted;
+  }
+
+ private:
+  void check_rotary() const {
+    check_positive("rope_theta", rope_theta);
+    if (positions == PositionKind::rotary && head_size % 2 != 0) {
+      throw ConfigError("rotary positions need an even head size, not ", head_size);
+    }
+    if (!rope_scaling) return;
+    check_positive("rope_scaling's factor", rope_scaling->factor);
+    check_positive("rope_scaling's high frequency factor minus its low one",
+                   rope_scaling->high_frequency_factor - rope_scaling->low_frequency_factor);
+    check_count("rope_scaling's original context", rope_scaling->original_context, 1, 1 << 24);
+  }
+};
+
+}  // namespace tinylm

@@ -1,0 +1,105 @@
+// Activation functions. Each is x · gate(x) for a gate that rises from 0 to 1, so its slope is
+// gate(x) + x · gate'(x). They take Eigen arrays and return expressions.
+#pragma once
+
+#include <numbers>
+
+#include "tinylm/tensor/tensor.hpp"
+
+namespace tinylm {
+
+/// The gate is the normal distribution function Φ.
+template <class Scalar>
+struct Gelu {
+  static constexpr Scalar half = 0.5;
+  static constexpr Scalar inverse_sqrt2 = 1 / std::numbers::sqrt2_v<Scalar>;
+  static constexpr Scalar peak_density = inverse_sqrt2 * std::numbers::inv_sqrtpi_v<Scalar>;
+
+  static auto gate(const auto& x) { return half + half * (x * inverse_sqrt2).erf(); }
+  static auto gate_slope(const auto& x, const auto& /*gate*/) {
+    return peak_density * (-half * x.square()).exp();
+  }
+};
+
+/// GPT-2's approximation of it: ½ + ½ tanh(√(2/π) · (x + 0.044715 x³)).
+template <class Scalar>
+struct TanhGelu {
+  static constexpr Scalar half = 0.5;
+  static constexpr Scalar linear = std::numbers::sqrt2_v<Scalar> * std::numbers::inv_sqrtpi_v<Scalar>;
+  static constexpr Scalar cubic = linear * static_cast<Scalar>(0.044715);
+
+  static auto gate(const auto& x) { return half + half * (x * (linear + cubic * x.square())).tanh(); }
+  static auto gate_slope(const auto& x, const auto& gate) {
+    return gate * (Scalar{1} - gate) * (2 * linear + 6 * cubic * x.square());
+  }
+};
+
+/// The gate is the logistic function, written with tanh so that it cannot overflow.
+template <class Scalar>
+struct Silu {
+  static constexpr Scalar half = 0.5;
+
+  static auto gate(const auto& x) { return half + half * (half * x).tanh(); }
+  static auto gate_slope(const auto& /*x*/, const auto& gate) { return gate * (Scalar{1} - gate); }
+};
+
+enum class ActivationKind {
+  gelu,
+  gelu_tanh,
+  swiglu,  // the input is two halves [a, b], and the output is silu(a) · b
+};
+
+template <class Scalar>
+class Activation {
+ public:
+  explicit Activation(ActivationKind kind) : kind_(kind) {}
+
+  /// How many input columns make one output column.
+  Index fan_in() const { return is_gated() ? 2 : 1; }
+
+  void forward(ConstView<Scalar> x, View<Scalar> y) const {
+    const Index size = y.cols();
+    check_shape("activation", x, {y.rows(), fan_in() * size});
+    for_each_row_with_function(y, [&](auto function, Index row) {
+      const auto a = row_part(x, row, 0, size);
+      row_of(y, row) = a * function.gate(a);
+      if (is_gated()) row_of(y, row) *= row_part(x, row, size, size);
+    });
+  }
+
+  /// `dx` may be the memory of `x`.
+  void backward(ConstView<Scalar> x, ConstView<Scalar> dy, View<Scalar> dx) const {
+    const Index size = dy.cols();
+    check_shape("activation", x, {dy.rows(), fan_in() * size});
+    check_shape("activation", dx, shape_of(x));
+    for_each_row_with_function(dy, [&](auto function, Index row) {
+      auto scratch = Tensor<Scalar>::scratch(2, size);
+      auto gate = row_of(scratch, 0);
+      auto d_a = row_of(scratch, 1);
+      const auto a = row_part(x, row, 0, size);
+      gate = function.gate(a);
+      d_a = row_of(dy, row) * (gate + a * function.gate_slope(a, gate));
+      if (is_gated()) {
+        d_a *= row_part(x, row, size, size);
+        row_part(dx, row, size, size) = row_of(dy, row) * a * gate;
+      }
+      row_part(dx, row, 0, size) = d_a;
+    });
+  }
+
+ private:
+  bool is_gated() const { return kind_ == ActivationKind::swiglu; }
+
+  template <class AnyMatrix, class Visit>
+  void for_each_row_with_function(const AnyMatrix& matrix, const Visit& visit) const {
+    for_each_row(matrix, [&](Index row) {
+      if (kind_ == ActivationKind::gelu) return visit(Gelu<Scalar>(), row);
+      if (kind_ == ActivationKind::gelu_tanh) return visit(TanhGelu<Scalar>(), row);
+      return visit(Silu<Scalar>(), row);
+    });
+  }
+
+  ActivationKind kind_;
+};
+
+}  // namespace tinylm

@@ -1,0 +1,39 @@
+// Random starting weights.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "tinylm/core/random.hpp"
+#include "tinylm/nn/parameters.hpp"
+
+namespace tinylm {
+
+struct InitOptions {
+  std::uint64_t seed = 0;
+  /// The standard deviation of an embedding that is only looked up, and of learned positions.
+  double embedding_deviation = 1;
+};
+
+/// PyTorch's defaults: a layer with n inputs is uniform within ±1/√n, tables are normal, gains are 1.
+/// Each row has its own random stream, so the result does not depend on the number of threads.
+template <class Scalar>
+void initialize(ParameterTable<Scalar>& table, const InitOptions& options = {}) {
+  for (Index id = 0; id < table.size(); ++id) {
+    Parameter<Scalar>& parameter = table[id];
+    const double bound = parameter.fan_in > 0 ? 1 / std::sqrt(static_cast<double>(parameter.fan_in)) : 0;
+    const auto draw = [&](Random& random) -> double {
+      if (parameter.fan_in > 0) return bound * (2 * random.uniform() - 1);
+      if (parameter.is_vector()) return parameter.role == Role::gain ? 1 : 0;
+      return options.embedding_deviation * random.normal();
+    };
+    fill_parameter(parameter, [&](Index first_row, Tensor<Scalar>& rows) {
+      for (Index row = 0; row < rows.rows(); ++row) {
+        Random random(derive_seed(derive_seed(options.seed, id), first_row + row));
+        for (Scalar& weight : rows.row(row)) weight = static_cast<Scalar>(draw(random));
+      }
+    });
+  }
+}
+
+}  // namespace tinylm

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+
+#include "tinylm/nn/gradients.hpp"
+#include "tinylm/tensor/matmul.hpp"
+
+namespace tinylm {
+
+/// y = x·Wᵀ + b
+template <class Scalar>
+class Linear {
+ public:
+  Linear(ParameterTable<Scalar>& table, const std::string& name, Index inputs, Index outputs,
+         bool has_bias = true)
+      : weight_(&table.add(name + ".weight", Role::matrix, {outputs, inputs}, inputs)),
+        bias_(has_bias ? &table.add(name + ".bias", Role::bias, {1, outputs}, inputs) : nullptr) {}
+
+  /// A layer without a bias over a weight that is already registered.
+  explicit Linear(const Parameter<Scalar>& weight) : weight_(&weight) {}
+
+  Index inputs() const { return weight_->shape.cols; }
+  Index outputs() const { return weight_->shape.rows; }
+  Format format() const { return weight_->packed_transpose().format(); }
+
+  /// x [rows, inputs] → y [rows, outputs]
+  void forward(ConstView<Scalar> x, View<Scalar> y) const {
+    check_shape(weight_->name, x, {x.rows(), inputs()});
+    multiply(x, weight_->packed_transpose(), y, {.bias = bias_ ? bias_->value.data() : nullptr});
+  }
+
+  /// dW += dyᵀ·x, db += Σ dy, dx = dy·W. `dx` comes last, so it may be the memory of `x`.
+  void backward(ConstView<Scalar> x, ConstView<Scalar> dy, View<Scalar> dx,
+                Gradients<Scalar>& gradients) const {
+    check_shape(weight_->name, dy, {x.rows(), outputs()});
+    multiply(dy.transpose(), PackedMatrix<Scalar>::scratch(format(), x), gradients.of(weight_),
+             accumulate<Scalar>);
+    if (bias_) add_column_sums<Scalar>(dy, gradients.of(bias_));
+    multiply(dy, weight_->packed(), dx);
+  }
+
+ private:
+  const Parameter<Scalar>* weight_;
+  const Parameter<Scalar>* bias_ = nullptr;
+};
+
+}  // namespace tinylm

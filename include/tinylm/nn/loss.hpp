@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cmath>
+#include <span>
+
+#include "tinylm/nn/linear.hpp"
+#include "tinylm/tensor/softmax.hpp"
+#include "tinylm/text/tokenizer.hpp"
+
+namespace tinylm {
+
+/// A target that counts for nothing: padding, or the prompt of an instruction.
+inline constexpr TokenId ignored_target = -100;
+
+/// Losses stay sums until the end, so that batches with different numbers of targets combine exactly.
+struct Loss {
+  double sum = 0;  // nats
+  Index targets = 0;
+
+  double mean() const { return targets == 0 ? 0 : sum / static_cast<double>(targets); }
+  double perplexity() const { return std::exp(mean()); }
+
+  Loss& operator+=(const Loss& other) {
+    sum += other.sum;
+    targets += other.targets;
+    return *this;
+  }
+};
+
+/// Σ −log softmax(logits)[target] over the rows of logits [rows, vocabulary], which are overwritten.
+/// With `with_gradient` they become the sum's gradient, softmax(logits) − one_hot(target).
+template <class Scalar>
+Loss cross_entropy(View<Scalar> logits, std::span<const TokenId> targets, bool with_gradient = false) {
+  check_shape("cross-entropy", logits, {std::ssize(targets), logits.cols()});
+  auto losses = Tensor<Scalar>::scratch(1, logits.rows());
+  for_each_row(logits, [&](Index row) {
+    auto values = row_of(logits, row);
+    const TokenId target = targets[row];
+    if (target == ignored_target) {
+      values.setZero();
+      return;
+    }
+    if (target < 0 || target >= values.size()) {
+      throw InputError("cross-entropy: target ", target, " is outside the vocabulary of ", values.size());
+    }
+    const Scalar maximum = largest(values.data(), values.size());
+    const Scalar margin = maximum - values[target];
+    const Scalar sum = exponentiate(values.data(), values.size(), maximum);
+    losses(0, row) = margin + std::log(sum);
+    if (with_gradient) {
+      values *= 1 / sum;
+      values[target] -= 1;
+    }
+  });
+
+  Loss total;
+  for (Index row = 0; row < logits.rows(); ++row) {
+    if (targets[row] != ignored_target) total += {losses(0, row), 1};
+  }
+  return total;
+}
+
+/// The last layer: a score for each token of the vocabulary.
+///
+/// All logits of a batch would be its largest tensor by far, so the loss takes a few hundred rows at a time
+/// from the product through the softmax and back.
+template <class Scalar>
+class OutputHead {
+ public:
+  /// `weight` [vocabulary, width] has Role::head, and may be the token embedding's.
+  explicit OutputHead(const Parameter<Scalar>& weight) : projection_(weight) {}
+
+  /// x [rows, width] → logits [rows, vocabulary]
+  void forward(ConstView<Scalar> x, View<Scalar> logits) const { projection_.forward(x, logits); }
+
+  Loss loss(ConstView<Scalar> x, std::span<const TokenId> targets) const {
+    return in_chunks(x, targets, false, [](Index, ConstView<Scalar>) {});
+  }
+
+  /// Also the gradients of loss.sum. `dx` may be the memory of `x`.
+  Loss loss_and_backward(ConstView<Scalar> x, std::span<const TokenId> targets, View<Scalar> dx,
+                         Gradients<Scalar>& gradients) const {
+    check_shape("output head", dx, shape_of(x));
+    return in_chunks(x, targets, true, [&](Index first, ConstView<Scalar> d_logits) {
+      const Index rows = d_logits.rows();
+      projection_.backward(x.middleRows(first, rows), d_logits, dx.middleRows(first, rows), gradients);
+    });
+  }
+
+ private:
+  static constexpr Index chunk_rows = 256;
+
+  template <class Backward>
+  Loss in_chunks(ConstView<Scalar> x, std::span<const TokenId> targets, bool with_gradient,
+                 const Backward& backward) const {
+    check_shape("output head", x, {std::ssize(targets), x.cols()});
+    Loss total;
+    for (Index first = 0; first < x.rows(); first += chunk_rows) {
+      const Index rows = std::min(chunk_rows, x.rows() - first);
+      auto logits = Tensor<Scalar>::scratch(rows, projection_.outputs());
+      forward(x.middleRows(first, rows), logits);
+      total += cross_entropy<Scalar>(logits, targets.subspan(first, rows), with_gradient);
+      backward(first, logits);
+    }
+    return total;
+  }
+
+  Linear<Scalar> projection_;
+};
+
+}  // namespace tinylm

@@ -1,0 +1,63 @@
+// The tokens of all sequences in a batch are rows of one matrix. Only attention and positions need to know
+// which rows belong together, so sequences of different lengths need no padding.
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <vector>
+
+#include "tinylm/nn/kv_cache.hpp"
+#include "tinylm/nn/positions.hpp"
+
+namespace tinylm {
+
+/// The rows of one sequence.
+template <class Scalar>
+struct Segment {
+  Index first_row;
+  Index rows;
+  Index start;             // the position of its first row
+  KvCache<Scalar>* cache;  // holds the positions before `start`; null if nothing is kept
+};
+
+template <class Scalar>
+class Segments {
+ public:
+  Segments() = default;
+
+  /// Whole sequences of these lengths.
+  Segments(std::initializer_list<Index> lengths) {
+    for (const Index length : lengths) add(length);
+  }
+
+  /// Appends a sequence's rows. With a cache they continue what it holds.
+  void add(Index rows, KvCache<Scalar>* cache = nullptr) {
+    if (rows <= 0) throw InputError("a sequence needs at least one token");
+    for (Index i = 0; cache != nullptr && i < size(); ++i) {
+      if (list_[i].cache == cache) throw InputError("two sequences of a batch cannot share one cache");
+    }
+    const Index start = cache == nullptr ? 0 : cache->size();
+    list_.push_back({this->rows(), rows, start, cache});
+    for (Index row = 0; row < rows; ++row) positions_.push_back(static_cast<Position>(start + row));
+  }
+
+  void clear() {
+    list_.clear();
+    positions_.clear();
+  }
+
+  Index size() const { return std::ssize(list_); }
+  Index rows() const { return std::ssize(positions_); }
+  const Segment<Scalar>& operator[](Index i) const { return list_[i]; }
+  auto begin() const { return list_.begin(); }
+  auto end() const { return list_.end(); }
+
+  /// Each row's position in its sequence.
+  std::span<const Position> positions() const { return positions_; }
+
+ private:
+  std::vector<Segment<Scalar>> list_;
+  std::vector<Position> positions_;
+};
+
+}  // namespace tinylm
