@@ -1,0 +1,85 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "tinylm/model/transformer.hpp"
+
+namespace tinylm {
+
+/// Sums the gradients of any number of batches, with the memory of one.
+///
+/// With several workers, each thread takes whole batches and has gradients of its own, so the threads meet
+/// once a step. With one, they share every operation instead, which takes less memory and suits large models.
+template <class Scalar>
+class GradientAccumulator {
+ public:
+  explicit GradientAccumulator(const Transformer<Scalar>& model, Index workers = 1)
+      : model_(model), blocks_(row_blocks(model.parameters())), squares_(blocks_.size()) {
+    check_count("workers", workers, 1);
+    for (Index i = 0; i < workers; ++i) workers_.push_back({Gradients<Scalar>(model.parameters())});
+  }
+
+  void add(const Batch<Scalar>& batch) { add(batch, workers_[0]); }
+
+  /// Adds `count` batches. fill(i, batch) writes the i-th into an empty batch, on any thread.
+  template <class Fill>
+  void add(Index count, const Fill& fill) {
+    parallel_for(std::ssize(workers_), [&](Index w) {
+      for (Index i = w; i < count; i += std::ssize(workers_)) {
+        workers_[w].batch.clear();
+        fill(i, workers_[w].batch);
+        add(workers_[w].batch, workers_[w]);
+      }
+    });
+  }
+
+  struct Total {
+    Loss loss;
+    double scale;          // turns `gradients()` into the gradient of the mean loss
+    double gradient_norm;  // of that gradient, over all parameters
+  };
+
+  /// Gathers what was added since the last call into `gradients()`.
+  Total finish() {
+    parallel_for(std::ssize(blocks_), [&](Index i) {
+      const RowBlock& block = blocks_[i];
+      auto sum = block.of(gradients()[block.id]);
+      for (Index w = 1; w < std::ssize(workers_); ++w) {
+        auto part = block.of(workers_[w].gradients[block.id]);
+        sum += part;
+        part.setZero();
+      }
+      squares_[i] = sum.square().sum();
+    });
+    Loss loss;
+    for (Worker& worker : workers_) loss += std::exchange(worker.loss, {});
+    const double scale = 1 / static_cast<double>(std::max<Index>(loss.targets, 1));
+    return {loss, scale, scale * std::sqrt(std::accumulate(squares_.begin(), squares_.end(), 0.0))};
+  }
+
+  /// Of the summed loss. An optimizer's step leaves them zero for the next round.
+  Gradients<Scalar>& gradients() { return workers_[0].gradients; }
+
+ private:
+  struct alignas(64) Worker {
+    Gradients<Scalar> gradients;
+    Workspace<Scalar> workspace = {};
+    Batch<Scalar> batch = {};
+    Loss loss = {};
+  };
+
+  void add(const Batch<Scalar>& batch, Worker& worker) {
+    worker.loss += model_.loss_and_backward(batch, worker.workspace, worker.gradients);
+  }
+
+  const Transformer<Scalar>& model_;
+  std::vector<RowBlock> blocks_;
+  std::vector<double> squares_;
+  std::vector<Worker> workers_;
+};
+
+}  // namespace tinylm

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cmath>
+
+#include "tinylm/core/checks.hpp"
+#include "tinylm/nn/gradients.hpp"
+
+namespace tinylm {
+
+struct AdamOptions {
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double weight_decay = 0;  // above 0 this is AdamW; gains and biases never decay
+};
+
+/// Adam moves each weight by the running mean of its gradient over the running root mean square, so that all
+/// weights move at about the learning rate whatever the scale of their gradients.
+template <class Scalar>
+class Adam {
+ public:
+  explicit Adam(ParameterTable<Scalar>& table, const AdamOptions& options = {})
+      : table_(table), options_(options), blocks_(row_blocks(table)), mean_(table), mean_square_(table) {
+    check_fraction("beta1", options.beta1);
+    check_fraction("beta2", options.beta2);
+    check_positive("epsilon", options.epsilon);
+    check_not_negative("weight decay", options.weight_decay);
+  }
+
+  /// Applies scale · gradients and leaves them zero. Each block is updated and repacked while in the cache.
+  void step(Gradients<Scalar>& gradients, double rate, double scale = 1) {
+    const auto steps = static_cast<double>(++steps_);
+    const auto beta1 = static_cast<Scalar>(options_.beta1);
+    const auto beta2 = static_cast<Scalar>(options_.beta2);
+    const auto epsilon = static_cast<Scalar>(options_.epsilon);
+    // The means start at zero; dividing by 1 − βᵗ removes that bias.
+    const auto step_size = static_cast<Scalar>(rate / (1 - std::pow(options_.beta1, steps)));
+    const auto unbias_square = static_cast<Scalar>(1 / (1 - std::pow(options_.beta2, steps)));
+
+    parallel_for(std::ssize(blocks_), [&](Index i) {
+      const RowBlock& block = blocks_[i];
+      Parameter<Scalar>& parameter = table_[block.id];
+      const auto kept = static_cast<Scalar>(parameter.is_vector() ? 1 : 1 - rate * options_.weight_decay);
+      const auto gradient = block.of(gradients[block.id]) * static_cast<Scalar>(scale);
+      auto mean = block.of(mean_[block.id]);
+      auto mean_square = block.of(mean_square_[block.id]);
+      auto weight = block.of(parameter.value);
+
+      mean = beta1 * mean + (1 - beta1) * gradient;
+      mean_square = beta2 * mean_square + (1 - beta2) * gradient.square();
+      weight = kept * weight - step_size * mean / ((mean_square * unbias_square).sqrt() + epsilon);
+
+      block.of(gradients[block.id]).setZero();
+      parameter.repack(block.first_row, block.rows);
+    });
+  }
+
+ private:
+  ParameterTable<Scalar>& table_;
+  AdamOptions options_;
+  std::vector<RowBlock> blocks_;
+  Gradients<Scalar> mean_;
+  Gradients<Scalar> mean_square_;
+  Index steps_ = 0;
+};
+
+/// What to multiply gradients of this global norm by so that it is at most `max_norm` (0: no limit).
+inline double clipping_factor(double norm, double max_norm) {
+  return max_norm > 0 && norm > max_norm ? max_norm / norm : 1;
+}
+
+}  // namespace tinylm

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+
+#include "tinylm/model/token_stream.hpp"
+#include "tinylm/train/accumulator.hpp"
+#include "tinylm/train/adam.hpp"
+#include "tinylm/train/options.hpp"
+#include "tinylm/train/windows.hpp"
+
+namespace tinylm {
+
+/// One step of training: windows → loss and gradients → clipping → update.
+template <class Scalar>
+class TrainingStep {
+ public:
+  /// Switches the model to the precision of `options`. The model and the text must outlive this object.
+  TrainingStep(Transformer<Scalar>& model, const TokenStream& text, const TrainOptions& options)
+      : text_(text),
+        options_(options),
+        context_(model.config().checked_context(options.context)),
+        windows_(text.size(), context_, options.stride, derive_seed(options.seed, 1)),
+        workers_(choose_workers(model.parameters().count(), options.batch)),
+        accumulator_(model, workers_),
+        optimizer_(model.parameters(), options.adam) {
+    options.validate();
+    const Format fastest = PackedView<Scalar>::has_kernels ? fastest_training_format() : Format::f32;
+    model.parameters().convert({.format = options.precision.value_or(fastest)});
+  }
+
+  Index context() const { return context_; }
+  Index tokens() const { return options_.batch * context_; }
+
+  /// Steps count from 0. Throws NumericError, with the weights untouched, if anything is not finite.
+  typename GradientAccumulator<Scalar>::Total run(Index step, double rate) {
+    const Index parts = micro_batches();
+    accumulator_.add(parts, [&](Index part, Batch<Scalar>& batch) {
+      const Index first = step * options_.batch + options_.batch * part / parts;
+      const Index end = step * options_.batch + options_.batch * (part + 1) / parts;
+      for (Index n = first; n < end; ++n) text_.add_window(windows_.start(n), context_, batch);
+      batch.dropout_seed = derive_seed(derive_seed(options_.seed, 2), first);
+    });
+    const auto total = accumulator_.finish();
+    if (!is_finite(total.loss.sum) || !is_finite(total.gradient_norm)) {
+      accumulator_.gradients().set_zero();
+      throw NumericError("the ", is_finite(total.loss.sum) ? "gradient" : "loss",
+                         " is NaN or infinite at step ", step + 1, "; a lower learning rate may help");
+    }
+    const double scale = total.scale * clipping_factor(total.gradient_norm, options_.clip_norm);
+    optimizer_.step(accumulator_.gradients(), rate, scale);
+    return total;
+  }
+
+ private:
+  /// A worker for each thread, if the extra gradients are small and the windows divide about evenly.
+  static Index choose_workers(Index parameters, Index batch) {
+    const Index threads = thread_count();
+    const bool is_small = parameters <= 16'000'000 && parameters * (threads - 1) <= 250'000'000;
+    const bool is_even = 4 * batch >= 3 * round_up(batch, threads);
+    return is_small && is_even ? threads : 1;
+  }
+
+  /// The batch goes through in parts whose activations fit the cache, so memory does not grow with it.
+  Index micro_batches() const {
+    const Index rows = workers_ == thread_count() ? 512 : 1024;
+    const Index windows = std::max<Index>(1, rows / context_);
+    return std::min(options_.batch, round_up(ceil_div(options_.batch, windows), workers_));
+  }
+
+  const TokenStream& text_;
+  TrainOptions options_;
+  Index context_;
+  WindowOrder windows_;
+  Index workers_;
+  GradientAccumulator<Scalar> accumulator_;
+  Adam<Scalar> optimizer_;
+};
+
+}  // namespace tinylm
