@@ -1,0 +1,179 @@
+// Runs any number of sequences in one batch. They join and leave between steps, and each one's tokens are the
+// same as if it ran alone.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tinylm/generate/sequence.hpp"
+
+namespace tinylm {
+
+struct BatchOptions {
+  Index max_sequences = 64;  // in one step; later ones wait their turn
+  Index prefill_rows = 512;  // prompt tokens in one step, so that a long prompt does not stall the others
+  Index kept_sequences = 4;  // finished ones whose caches stay, for prompts that begin the same way
+};
+
+/// For one thread at a time. The model must outlive it.
+class Generator {
+ public:
+  explicit Generator(const LanguageModel& model, const BatchOptions& options = {})
+      : model_(model), options_(options) {
+    check_count("max_sequences", options.max_sequences, 1);
+    check_count("prefill_rows", options.prefill_rows, 1);
+    check_count("kept_sequences", options.kept_sequences, 0);
+  }
+
+  std::shared_ptr<Sequence> add(std::vector<TokenId> prompt, const SamplingOptions& sampling = {},
+                                GenerateOptions options = {}) {
+    return waiting_.emplace_back(
+        std::make_shared<Sequence>(model_, std::move(prompt), sampling, std::move(options)));
+  }
+
+  std::shared_ptr<Sequence> add(std::string_view prompt, const SamplingOptions& sampling = {},
+                                const GenerateOptions& options = {}) {
+    return add(encode_prompt(model_, prompt, options.prompt), sampling, options);
+  }
+
+  bool is_idle() const { return running_.empty() && waiting_.empty(); }
+
+  /// One pass through the model: a token for each sequence that has read its prompt, and more of the prompt
+  /// for the others. If a sequence throws, it ends, and the rest can go on.
+  void step() {
+    update_running();
+    fill_batch();
+    if (members_.empty()) return;
+    View<float> logits = run_batch();
+    for (Index i = 0; i < std::ssize(members_); ++i) {
+      if (!members_[i]->unread().empty()) continue;
+      try {
+        members_[i]->extend(std::span(logits.row(i).data(), logits.cols()));
+      } catch (...) {
+        members_[i]->result_.finish_reason = FinishReason::cancelled;
+        forget_batch(i + 1);
+        throw;
+      }
+    }
+    update_running();
+  }
+
+  void run() {
+    while (!is_idle()) step();
+  }
+
+  /// Adds a sequence and runs until it is finished.
+  Completion generate(std::string_view prompt, const SamplingOptions& sampling = {},
+                      const GenerateOptions& options = {}) {
+    const std::shared_ptr<Sequence> sequence = add(prompt, sampling, options);
+    while (!sequence->is_finished()) step();
+    return sequence->result();
+  }
+
+ private:
+  struct KeptCache {
+    std::vector<TokenId> tokens;
+    KvCache<float> cache;
+  };
+
+  void update_running() {
+    std::erase_if(running_, [&](const std::shared_ptr<Sequence>& sequence) {
+      if (sequence->is_finished()) keep_cache(*sequence);
+      return sequence->is_finished();
+    });
+    while (!waiting_.empty() && std::ssize(running_) < options_.max_sequences) {
+      if (!waiting_.front()->is_finished()) running_.push_back(std::move(waiting_.front()));
+      waiting_.pop_front();
+    }
+  }
+
+  void keep_cache(Sequence& sequence) {
+    KvCache<float> cache = std::exchange(sequence.cache_, KvCache<float>(sequence.cache_.layout()));
+    if (cache.size() == 0) return;
+    const auto tokens = sequence.window().first(cache.size());
+    kept_.push_back({{tokens.begin(), tokens.end()}, std::move(cache)});
+    if (std::ssize(kept_) > options_.kept_sequences) kept_.pop_front();
+  }
+
+  void fill_batch() {
+    batch_.clear();
+    members_.clear();
+    Index budget = options_.prefill_rows;
+    for (const std::shared_ptr<Sequence>& sequence : running_) {
+      if (sequence->cache_.size() == 0 && sequence->options_.use_cache) {
+        if (budget == 0 || !reuse_prefix(*sequence)) continue;
+      }
+      const Index unread = std::ssize(sequence->unread());
+      const Index rows = unread == 1 ? 1 : std::min(unread, budget);
+      if (rows == 0) continue;
+      if (unread > 1) budget -= rows;
+      batch_.add(sequence->unread().first(rows), &sequence->cache_);
+      members_.push_back(sequence.get());
+    }
+  }
+
+  /// Starts a sequence from the longest prefix that any cache holds, short of its last token, whose logits it
+  /// needs. Returns false if it should wait, because a sequence in this batch is about to compute much more.
+  bool reuse_prefix(Sequence& sequence) {
+    const auto wanted = sequence.window().first(sequence.window().size() - 1);
+    const auto shared_length = [&](std::span<const TokenId> tokens, const KvCache<float>& cache) -> Index {
+      if (cache.layout() != sequence.cache_.layout()) return 0;
+      return std::mismatch(wanted.begin(), wanted.end(), tokens.begin(), tokens.end()).first - wanted.begin();
+    };
+    const KvCache<float>* best = nullptr;
+    Index longest = 0;
+    const auto consider = [&](std::span<const TokenId> tokens, const KvCache<float>& cache) {
+      const Index length = std::min(shared_length(tokens, cache), cache.size());
+      if (length <= longest) return;
+      best = &cache;
+      longest = length;
+    };
+    for (const KeptCache& kept : kept_) consider(kept.tokens, kept.cache);
+    for (const auto& other : running_) consider(other->window(), other->cache_);
+
+    constexpr Index worth_a_wait = 4;
+    for (const Sequence* member : members_) {
+      const Index coming = member->options_.use_cache ? shared_length(member->window(), member->cache_) : 0;
+      if (coming >= longest + worth_a_wait) return false;
+    }
+    if (best != nullptr) sequence.cache_ = best->prefix(longest);
+    if (sequence.result_.ids.empty()) sequence.result_.reused_tokens = longest;
+    return true;
+  }
+
+  View<float> run_batch() {
+    try {
+      return model_.network.last_logits(batch_, workspace_);
+    } catch (...) {
+      forget_batch(0);
+      throw;
+    }
+  }
+
+  /// Takes this step's tokens back out of the members' caches, so that the next step computes them again.
+  void forget_batch(Index first_member) {
+    for (Index i = first_member; i < std::ssize(members_); ++i)
+      members_[i]->cache_.truncate(batch_.segments[i].start);
+  }
+
+  const LanguageModel& model_;
+  BatchOptions options_;
+  std::deque<std::shared_ptr<Sequence>> waiting_;
+  std::vector<std::shared_ptr<Sequence>> running_;
+  std::deque<KeptCache> kept_;
+  std::vector<Sequence*> members_;  // of `batch_`, in its order
+  Batch<float> batch_;
+  Workspace<float> workspace_;
+};
+
+/// Continues one prompt. Keep a Generator instead to reuse what earlier calls have computed.
+inline Completion generate(const LanguageModel& model, std::string_view prompt,
+                           const SamplingOptions& sampling = {}, const GenerateOptions& options = {}) {
+  return Generator(model).generate(prompt, sampling, options);
+}
+
+}  // namespace tinylm

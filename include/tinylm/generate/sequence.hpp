@@ -1,0 +1,158 @@
+// One text that is being written: its tokens, its cache, its sampler and its reasons to stop.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tinylm/generate/options.hpp"
+#include "tinylm/generate/sampler.hpp"
+#include "tinylm/generate/stop_strings.hpp"
+#include "tinylm/model/language_model.hpp"
+#include "tinylm/text/utf8.hpp"
+
+namespace tinylm {
+
+/// The ids that the model reads for `prompt`, begun as its training text was.
+inline std::vector<TokenId> encode_prompt(const LanguageModel& model, std::string_view prompt,
+                                          EncodeOptions options = {}) {
+  const TextFormat& format = model.text;
+  const std::optional<TokenId> begin =
+      format.begin_id || format.end_ids.empty() ? format.begin_id : format.end_ids[0];
+  std::vector<TokenId> ids = model.tokenizer->encode(prompt, options);
+  std::span<const TokenId> prefix = model.tokenizer->template_prefix();
+  if (begin && (format.is_wrapped() || (ids.empty() && prefix.empty()))) prefix = {&*begin, 1};
+  const bool is_begun = ids.size() >= prefix.size() && std::equal(prefix.begin(), prefix.end(), ids.begin());
+  if (!is_begun) ids.insert(ids.begin(), prefix.begin(), prefix.end());
+  if (ids.empty()) ids = model.tokenizer->encode("\n", {.allow_unknown = true});
+  if (prompt.empty() && ids[0] == model.tokenizer->unknown_id() && !begin) {
+    throw InputError("give a prompt: this model knows neither a begin token nor a newline to start from");
+  }
+  return ids;
+}
+
+class Sequence {
+ public:
+  Sequence(const LanguageModel& model, std::vector<TokenId> prompt, const SamplingOptions& sampling,
+           GenerateOptions options)
+      : model_(model),
+        options_(std::move(options)),
+        context_(model.network.config().checked_context(options_.context)),
+        tokens_(std::move(prompt)),
+        prompt_length_(std::ssize(tokens_)),
+        cache_(model.network.make_cache(options_.cache_format)),
+        seed_(options_.seed ? *options_.seed : fresh_seed()),
+        sampler_(sampling, seed_),
+        stops_(options_.stop),
+        banned_ids_(find_banned_ids()) {
+    check_request(sampling);
+    result_.seed = seed_;
+    if (prompt_length_ > context_) window_start_ = prompt_length_ - context_;
+    check_length();
+  }
+
+  bool is_finished() const { return result_.finish_reason.has_value(); }
+  const Completion& result() const { return result_; }
+  void cancel() { finish(FinishReason::cancelled); }
+
+ private:
+  friend class Generator;
+
+  /// The tokens that the model sees. The cache holds a prefix of them.
+  std::span<const TokenId> window() const { return std::span(tokens_).subspan(window_start_); }
+  std::span<const TokenId> unread() const { return window().subspan(cache_.size()); }
+
+  /// Samples the next token from the scores that follow the window.
+  void extend(std::span<float> logits) {
+    if (options_.logprobs) model_logits_.assign(logits.begin(), logits.end());
+    logits = logits.first(model_.tokenizer->size());  // spare rows of a padded vocabulary have no text
+    for (const TokenId id : banned_ids_) logits[id] = banned_logit;
+    const TokenId id = sampler_.sample(logits, tokens_, prompt_length_);
+    tokens_.push_back(id);
+    result_.ids.push_back(id);
+    if (options_.logprobs) {
+      result_.logprobs.push_back({{id, model_logits_[id] - log_sum_exp(model_logits_)},
+                                  top_logprobs(model_logits_, *options_.logprobs)});
+    }
+
+    if (is_end(id) && !options_.ignore_eos) return finish(FinishReason::stop);
+    if (!model_.tokenizer->is_special(id))
+      emit(stops_.push(characters_.push(model_.tokenizer->token_bytes(id))));
+    if (stops_.stopped()) return finish(FinishReason::stop);
+    check_length();
+    // Every cached key depends on its position and on the tokens before it, so a new window starts afresh.
+    const bool slides = std::ssize(window()) > context_;
+    if (slides) window_start_ = std::ssize(tokens_) - ceil_div(context_, 2);
+    if (slides || !options_.use_cache) cache_.truncate(0);
+  }
+
+  void check_length() {
+    const bool is_full = !options_.slide && std::ssize(tokens_) >= context_;
+    if (is_full || std::ssize(result_.ids) >= options_.max_tokens) finish(FinishReason::length);
+  }
+
+  /// Releases what was held back for the rest of a character or of a stop string.
+  void finish(FinishReason reason) {
+    if (is_finished()) return;
+    const std::string tail = stops_.push(characters_.finish());
+    result_.finish_reason = stops_.stopped() ? FinishReason::stop : reason;
+    emit(tail + stops_.finish());
+  }
+
+  void emit(std::string_view text) {
+    result_.text += text;
+    if (options_.on_text && !text.empty()) options_.on_text(text);
+  }
+
+  bool is_end(TokenId id) const {
+    return std::count(model_.text.end_ids.begin(), model_.text.end_ids.end(), id) > 0;
+  }
+
+  /// Our control tokens, unless they have a part to play.
+  std::vector<TokenId> find_banned_ids() const {
+    const Tokenizer& tokenizer = *model_.tokenizer;
+    const bool starts_documents = options_.ignore_eos && model_.text.is_wrapped();
+    std::vector<TokenId> banned;
+    for (const auto id : {tokenizer.unknown_id(), tokenizer.find_special("<pad>"),
+                          tokenizer.find_special("<bos>"), tokenizer.find_special("<eos>")}) {
+      if (id && !is_end(*id) && !(starts_documents && id == model_.text.begin_id)) banned.push_back(*id);
+    }
+    return banned;
+  }
+
+  /// Whatever is wrong with a request is found here, and never in a batch that it shares with others.
+  void check_request(const SamplingOptions& sampling) const {
+    check_count("max-tokens", options_.max_tokens, 0);
+    check_count("logprobs", options_.logprobs.value_or(0), 0);
+    if (tokens_.empty()) throw InputError("the prompt has no tokens");
+    if (prompt_length_ > context_ && !options_.slide) {
+      throw InputError("the prompt is too long: it has ", prompt_length_, " tokens, and the context holds ",
+                       context_);
+    }
+    const auto check_id = [](const char* place, TokenId id, Index size) {
+      if (id < 0 || id >= size)
+        throw InputError("id ", id, " in ", place, " is outside the vocabulary of ", size);
+    };
+    for (const TokenId id : tokens_) check_id("the prompt", id, model_.tokenizer->size());
+    for (const auto& [id, bias] : sampling.logit_bias) check_id("logit_bias", id, model_.tokenizer->size());
+  }
+
+  const LanguageModel& model_;
+  GenerateOptions options_;
+  Index context_;
+  std::vector<TokenId> tokens_;  // the prompt, then the output
+  Index prompt_length_;
+  Index window_start_ = 0;
+  KvCache<float> cache_;
+  std::uint64_t seed_;
+  Sampler sampler_;
+  Utf8Stream characters_;
+  StopMatcher stops_;
+  std::vector<TokenId> banned_ids_;
+  std::vector<float> model_logits_;
+  Completion result_;
+};
+
+}  // namespace tinylm

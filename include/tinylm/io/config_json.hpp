@@ -1,0 +1,118 @@
+// Our own config.json: the model's options under their C++ names, and the layout of its text.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "tinylm/io/json_fields.hpp"
+#include "tinylm/io/json_file.hpp"
+#include "tinylm/model/language_model.hpp"
+
+namespace tinylm {
+
+template <>
+inline constexpr auto enum_names<PositionKind> = std::array{"sinusoidal", "learned", "rotary"};
+template <>
+inline constexpr auto enum_names<NormKind> = std::array{"layer", "rms"};
+template <>
+inline constexpr auto enum_names<ActivationKind> = std::array{"gelu", "gelu_tanh", "swiglu"};
+template <>
+inline constexpr auto enum_names<Documents> = std::array{"file", "line", "paragraph"};
+
+inline constexpr const char* own_model_type = "tinylm";
+inline constexpr int model_format_version = 1;
+
+/// What a config.json says.
+struct ModelDescription {
+  ModelOptions options;
+  TextFormat text;
+};
+
+namespace detail {
+
+template <class Options, class Visit>
+void for_each_plain_option(Options& options, Visit visit) {
+  visit("vocab_size", options.vocab_size);
+  visit("width", options.width);
+  visit("heads", options.heads);
+  visit("layers", options.layers);
+  visit("context", options.context);
+  visit("kv_heads", options.kv_heads);
+  visit("head_size", options.head_size);
+  visit("hidden", options.hidden);
+  visit("positions", options.positions);
+  visit("norm", options.norm);
+  visit("activation", options.activation);
+  visit("tied_head", options.tied_head);
+  visit("qkv_bias", options.qkv_bias);
+  visit("attention_output_bias", options.attention_output_bias);
+  visit("feed_forward_bias", options.feed_forward_bias);
+  visit("query_key_norm", options.query_key_norm);
+  visit("dropout", options.dropout);
+  visit("norm_epsilon", options.norm_epsilon);
+  visit("rope_theta", options.rope_theta);
+}
+
+// The keys of `rope_scaling` are those of transformers.
+inline RopeScaling rope_scaling_from_json(const nlohmann::json& json) {
+  return {required_field<double>(json, "factor"), required_field<double>(json, "low_freq_factor"),
+          required_field<double>(json, "high_freq_factor"),
+          required_field<Index>(json, "original_max_position_embeddings")};
+}
+
+inline nlohmann::json rope_scaling_to_json(const std::optional<RopeScaling>& scaling) {
+  if (!scaling) return nullptr;
+  return {{"rope_type", "llama3"},
+          {"factor", scaling->factor},
+          {"low_freq_factor", scaling->low_frequency_factor},
+          {"high_freq_factor", scaling->high_frequency_factor},
+          {"original_max_position_embeddings", scaling->original_context}};
+}
+
+}  // namespace detail
+
+inline nlohmann::json config_to_json(const ModelOptions& options, const TextFormat& text = {}) {
+  nlohmann::json json = {{"model_type", own_model_type},
+                         {"format_version", model_format_version},
+                         {"rope_scaling", detail::rope_scaling_to_json(options.rope_scaling)},
+                         {"documents", enum_name(text.documents)},
+                         {"begin_id", value_or_null(text.begin_id)},
+                         {"end_ids", text.end_ids}};
+  detail::for_each_plain_option(options, [&]<class Value>(const char* key, const Value& value) {
+    if constexpr (std::is_enum_v<Value>) {
+      json[key] = enum_name(value);
+    } else {
+      json[key] = value;
+    }
+  });
+  return json;
+}
+
+/// Absent keys keep their value from `options`. An unknown key is refused, since it is probably a typing
+/// error.
+inline ModelDescription config_from_json(const nlohmann::json& json, ModelOptions options = {}) {
+  if (const int version = field_or(json, "format_version", model_format_version);
+      version > model_format_version) {
+    throw ConfigError("format_version ", version, " needs a newer tinylm; this one reads ",
+                      model_format_version);
+  }
+  const nlohmann::json known = config_to_json(options);
+  for (const auto& entry : json.items()) {
+    if (!known.contains(entry.key())) throw ConfigError("unknown setting '", entry.key(), "'");
+  }
+  detail::for_each_plain_option(options,
+                                [&](const char* key, auto& value) { value = field_or(json, key, value); });
+  if (json.contains("rope_scaling") && !json["rope_scaling"].is_null()) {
+    options.rope_scaling = detail::rope_scaling_from_json(json["rope_scaling"]);
+  }
+  return {options,
+          {field_or(json, "documents", Documents::file), optional_field<TokenId>(json, "begin_id"),
+           list_field<TokenId>(json, "end_ids")}};
+}
+
+/// The options in a JSON file, on top of `defaults`.
+inline ModelOptions read_model_options(const std::filesystem::path& file, const ModelOptions& defaults = {}) {
+  return naming_file(file.string(), [&] { return config_from_json(read_json_file(file), defaults).options; });
+}
+
+}  // namespace tinylm

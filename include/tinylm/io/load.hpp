@@ -1,0 +1,90 @@
+// Opens a model: a folder of ours, or one from Hugging Face.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "tinylm/io/config_json.hpp"
+#include "tinylm/io/hugging_face_weights.hpp"
+#include "tinylm/io/model_folder.hpp"
+#include "tinylm/io/tokenizer_json.hpp"
+
+namespace tinylm {
+
+using Weights = Format;
+
+struct LoadOptions {
+  std::optional<Weights> weights = {};  // by default, as they are stored
+  bool trainable = false;               // for fine-tuning: also keep the exact values
+};
+
+namespace detail {
+
+inline Format stored_format(const SafetensorsFolder& files) {
+  for (const std::string& name : files.names()) {
+    if (files.file_of(name)->find(name)->dtype == "BF16") return Format::bf16;
+  }
+  return Format::f32;
+}
+
+inline void check_ids(const ModelDescription& model, const Tokenizer& tokenizer) {
+  const Index vocab_size = model.options.vocab_size;
+  if (tokenizer.size() > vocab_size) {
+    throw ConfigError("vocab_size is ", vocab_size, ", but ", tokenizer_file, " has ", tokenizer.size(),
+                      " ids");
+  }
+  check_count("begin_id", model.text.begin_id.value_or(0), 0, vocab_size - 1);
+  for (const TokenId id : model.text.end_ids) check_count("each of end_ids", id, 0, vocab_size - 1);
+}
+
+inline LanguageModel load_from(const ModelFolder& folder, const LoadOptions& options) {
+  const nlohmann::json config = folder.read(config_file);
+  std::optional<Family> family;  // none for ours
+  const ModelDescription model = naming_file(folder.path_of(config_file), [&] {
+    if (required_field<std::string>(config, "model_type") != own_model_type) {
+      family = required_field<Family>(config, "model_type");
+    }
+    const bool has_generation_file = std::filesystem::exists(folder.path_of(generation_file));
+    ModelDescription described =
+        family ? hugging_face_description(config, *family,
+                                          has_generation_file ? folder.read(generation_file) : nullptr)
+               : config_from_json(config);
+    described.options = Config(described.options);
+    return described;
+  });
+
+  const nlohmann::json vocabulary = folder.read(tokenizer_file);
+  if (!family) folder.check_part(tokenizer_file, vocabulary);
+  const auto tokenizer =
+      naming_file(folder.path_of(tokenizer_file), [&] { return tokenizer_from_json(vocabulary); });
+  naming_file(folder.path_of(config_file), [&] { check_ids(model, *tokenizer); });
+
+  const Storage storage = {options.weights.value_or(stored_format(folder.weights())), options.trainable};
+  const std::string origin = folder.path_of("");
+  if (family) {
+    return {load_hugging_face_weights(folder.weights(), origin, *family, model.options, storage), tokenizer,
+            model.text};
+  }
+  Transformer<float> network(model.options, storage);
+  load_weights(network.parameters(), folder.weights(), origin, own_layout,
+               [](const std::string&) { return false; });
+  folder.check_part(config_file, config);
+  folder.check_weights();
+  return {std::move(network), tokenizer, model.text};
+}
+
+}  // namespace detail
+
+inline LanguageModel load(const std::filesystem::path& path, const LoadOptions& options = {}) {
+  while (true) {
+    const ModelFolder folder(path);
+    try {
+      return detail::load_from(folder, options);
+    } catch (const Error&) {
+      if (!folder.was_replaced()) throw;  // or else a save came between our reads, and we start again
+    }
+  }
+}
+
+}  // namespace tinylm

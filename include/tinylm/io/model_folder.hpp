@@ -1,0 +1,172 @@
+// A folder of JSON files and one weights file, which changes as a whole or not at all.
+//
+// The weights' metadata holds a digest of each JSON file. A save first writes a changed one under a hidden
+// name that contains its digest, then renames the weights into place, and only then renames the JSON files.
+// So whichever weights a reader finds after a crash, their JSON files are there too.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tinylm/core/digest.hpp"
+#include "tinylm/core/thread_pool.hpp"
+#include "tinylm/io/json_file.hpp"
+#include "tinylm/io/safetensors.hpp"
+
+namespace tinylm {
+
+inline constexpr const char* config_file = "config.json";
+inline constexpr const char* tokenizer_file = "tokenizer.json";
+inline constexpr const char* generation_file = "generation_config.json";
+inline constexpr const char* weights_file = "model.safetensors";
+
+/// Whether saving into `folder` would replace anything.
+inline bool holds_a_model(const std::filesystem::path& folder) {
+  for (const char* name : {config_file, tokenizer_file, weights_file, "model.safetensors.index.json"}) {
+    if (std::filesystem::exists(folder / name)) return true;
+  }
+  return false;
+}
+
+inline void make_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw FileError("cannot create the folder ", folder.string(), ": ", error.message());
+}
+
+namespace detail {
+
+inline constexpr const char* staged_prefix = ".tinylm-staged-";
+
+inline std::string digest_key(const std::string& file) { return "digest:" + file; }
+
+/// Of the meaning, so that line ends and indentation may change.
+inline std::string json_digest(const nlohmann::json& json) { return Digest().add(json.dump()).text(); }
+
+inline std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+inline std::string combine_digests(const std::map<std::string, std::string>& by_name) {
+  return json_digest(by_name);
+}
+
+inline std::string weights_digest(const std::vector<TensorToWrite>& tensors) {
+  std::map<std::string, std::string> digests;
+  std::vector<std::byte> bytes;
+  for (const TensorToWrite& tensor : tensors) {
+    bytes.resize(tensor_bytes(tensor.dtype, tensor.shape));
+    tensor.fill(bytes);
+    digests[tensor.name] = Digest().add(as_text(bytes)).text();
+  }
+  return combine_digests(digests);
+}
+
+inline std::string weights_digest(const SafetensorsFolder& files) {
+  const std::vector<std::string> names = files.names();
+  std::map<std::string, std::string> digests;
+  for (const std::string& name : names) digests[name];
+  parallel_for(std::ssize(names), [&](Index i) {
+    const SafetensorsReader& file = *files.file_of(names[i]);
+    const StoredTensor& tensor = *file.find(names[i]);
+    std::vector<std::byte> chunk(std::min<Index>(tensor.byte_count, 1 << 18));
+    Digest digest;
+    for (Index first = 0; first < tensor.byte_count; first += std::ssize(chunk)) {
+      chunk.resize(std::min(std::ssize(chunk), tensor.byte_count - first));
+      file.read_bytes(tensor, first, chunk);
+      digest.add(as_text(chunk));
+    }
+    digests.at(names[i]) = digest.text();
+  });
+  return combine_digests(digests);
+}
+
+}  // namespace detail
+
+/// Replaces the model in `folder`, and leaves other files alone.
+inline void write_model_folder(const std::filesystem::path& folder,
+                               const std::map<std::string, nlohmann::json>& parts,
+                               std::vector<TensorToWrite> tensors) {
+  namespace fs = std::filesystem;
+  std::map<std::string, std::string> metadata = {
+      {detail::digest_key(weights_file), detail::weights_digest(tensors)}};
+  make_folder(folder);
+  const FolderLock lock(folder);
+  std::map<fs::path, fs::path> renames;
+  AtomicFile weights(folder / weights_file);
+  for (const auto& [name, json] : parts) metadata[detail::digest_key(name)] = detail::json_digest(json);
+  write_safetensors(weights, std::move(tensors), metadata);
+  for (const auto& [name, json] : parts) {
+    const std::string text = json.dump(2) + "\n";
+    if (fs::is_regular_file(folder / name) && read_file(folder / name) == text) continue;
+    const fs::path staged = folder / (detail::staged_prefix + metadata[detail::digest_key(name)]);
+    write_file_atomically(staged, text);
+    renames[staged] = folder / name;
+  }
+  weights.commit();
+
+  std::error_code error;
+  for (const auto& [staged, target] : renames) {
+    fs::rename(staged, target, error);
+    if (error) throw FileError("cannot write ", target.string(), ": ", error.message());
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.path().filename().string().starts_with(detail::staged_prefix)) fs::remove(entry, error);
+  }
+}
+
+/// A folder opened for reading. A later save does not disturb it.
+class ModelFolder {
+ public:
+  explicit ModelFolder(const std::filesystem::path& folder) : folder_(folder), weights_(folder) {
+    if (const std::vector<std::string> names = weights_.names(); !names.empty()) {
+      metadata_ = weights_.file_of(names[0])->metadata();
+    }
+  }
+
+  const SafetensorsFolder& weights() const { return weights_; }
+  std::string path_of(const std::string& name) const { return (folder_ / name).string(); }
+
+  nlohmann::json read(const std::string& name) const {
+    const std::filesystem::path staged = folder_ / (detail::staged_prefix + saved_digest(name));
+    return read_json_file(std::filesystem::exists(staged) ? staged : folder_ / name);
+  }
+
+  void check_part(const std::string& name, const nlohmann::json& json) const {
+    if (!saved_digest(name).empty() && saved_digest(name) != detail::json_digest(json)) {
+      throw FileError(path_of(name), " does not belong with ", weights_file,
+                      ": it was edited, or it comes from another model");
+    }
+  }
+
+  void check_weights() const {
+    if (!saved_digest(weights_file).empty() &&
+        saved_digest(weights_file) != detail::weights_digest(weights_)) {
+      throw FileError(path_of(weights_file), " is damaged: its weights do not match their checksum");
+    }
+  }
+
+  /// One value for the weights, the configuration and the tokenizer. It reads all three.
+  std::string fingerprint() const {
+    return detail::combine_digests({{weights_file, detail::weights_digest(weights_)},
+                                    {config_file, detail::json_digest(read(config_file))},
+                                    {tokenizer_file, detail::json_digest(read(tokenizer_file))}});
+  }
+
+  /// Whether the folder now holds another model than the one that was opened.
+  bool was_replaced() const { return ModelFolder(folder_).metadata_ != metadata_; }
+
+ private:
+  std::string saved_digest(const std::string& name) const {
+    const auto found = metadata_.find(detail::digest_key(name));
+    return found == metadata_.end() ? "" : found->second;
+  }
+
+  std::filesystem::path folder_;
+  SafetensorsFolder weights_;
+  std::map<std::string, std::string> metadata_;
+};
+
+}  // namespace tinylm

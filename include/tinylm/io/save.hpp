@@ -1,0 +1,126 @@
+// Writes a model in our format, or as transformers would.
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "tinylm/io/config_json.hpp"
+#include "tinylm/io/hugging_face_weights.hpp"
+#include "tinylm/io/model_folder.hpp"
+#include "tinylm/io/tokenizer_json.hpp"
+
+namespace tinylm {
+
+struct SaveOptions {
+  std::optional<Format> weights = {};  // by default, all the precision that the model has
+};
+
+namespace detail {
+
+inline Format format_to_save(const LanguageModel& model, const SaveOptions& options) {
+  const Storage storage = model.network.parameters().storage();
+  return options.weights.value_or(storage.trainable ? Format::f32 : storage.format);
+}
+
+/// The class of transformers that computes the same function, and the options as that class has them.
+struct Equivalent {
+  Family family;
+  ModelOptions options;
+};
+
+inline Equivalent transformers_equivalent(ModelOptions options, bool has_qwen_tokenizer) {
+  const auto require = [&](bool condition, const char* reason) {
+    if (!condition) throw ConfigError("transformers has no class for this model: ", reason);
+  };
+  if (options.positions != PositionKind::rotary) {
+    require(options.norm == NormKind::layer, "GPT-2 has no RMSNorm, and Llama needs rotary positions");
+    require(options.activation != ActivationKind::swiglu,
+            "GPT-2 has no SwiGLU, and Llama needs rotary positions");
+    require(options.kv_heads == options.heads, "GPT-2 has no grouped-query attention");
+    require(options.heads * options.head_size == options.width, "GPT-2's heads must add up to its width");
+    require(!options.query_key_norm, "GPT-2 has no query and key norms");
+    options.positions = PositionKind::learned;
+    options.qkv_bias = options.attention_output_bias = options.feed_forward_bias = true;
+    return {Family::gpt2, options};
+  }
+  require(options.norm == NormKind::rms, "with rotary positions, Llama and Qwen need RMSNorm");
+  require(options.activation == ActivationKind::swiglu, "with rotary positions, Llama and Qwen need SwiGLU");
+  // transformers gives a qwen2 folder Qwen's own tokenizer, whatever tokenizer.json says.
+  if (has_qwen_tokenizer && options.qkv_bias && !options.attention_output_bias &&
+      !options.feed_forward_bias && !options.query_key_norm) {
+    return {Family::qwen2, options};
+  }
+  options.qkv_bias = options.attention_output_bias = options.qkv_bias || options.attention_output_bias;
+  if (options.query_key_norm) {
+    require(!options.feed_forward_bias, "Qwen3, which has query and key norms, has no feed-forward biases");
+    return {Family::qwen3, options};
+  }
+  require(options.width % options.heads == 0, "Llama's width must be divisible by its heads");
+  return {Family::llama, options};
+}
+
+/// Without this file AutoTokenizer rebuilds the pipeline from the model's class, and may lose characters.
+inline nlohmann::json tokenizer_config(const LanguageModel& model) {
+  nlohmann::json json = {{"tokenizer_class", "PreTrainedTokenizerFast"},
+                         {"clean_up_tokenization_spaces", false},
+                         {"model_max_length", model.network.config().context}};
+  const auto name = [&](const char* role, std::optional<TokenId> id) {
+    if (id && model.tokenizer->is_special(*id)) json[role] = model.tokenizer->token_bytes(*id);
+  };
+  name("bos_token", model.text.begin_id);
+  name("eos_token", model.text.end_ids.empty() ? std::nullopt : std::optional(model.text.end_ids[0]));
+  name("unk_token", model.tokenizer->unknown_id());
+  name("pad_token", model.tokenizer->find_special("<pad>"));
+  return json;
+}
+
+}  // namespace detail
+
+/// Replaces any model in `folder`, all at once.
+inline void save(const LanguageModel& model, const std::filesystem::path& folder,
+                 const SaveOptions& options = {}) {
+  write_model_folder(
+      folder,
+      {{config_file, config_to_json(model.network.config(), model.text)},
+       {tokenizer_file, tokenizer_to_json(*model.tokenizer)}},
+      tensors_to_write(model.network.parameters(), detail::format_to_save(model, options), own_layout));
+}
+
+/// Writes a folder that transformers loads, or throws a ConfigError that says why none can hold this model.
+inline void export_to_transformers(const LanguageModel& model, const std::filesystem::path& folder,
+                                   const SaveOptions& options = {}) {
+  const nlohmann::json tokenizer = tokenizer_to_json(*model.tokenizer);
+  const bool has_qwen_tokenizer =
+      !tokenizer["normalizer"].is_null() && model.tokenizer->find_special("<|endoftext|>");
+  const auto [family, target_options] =
+      detail::transformers_equivalent(model.network.config(), has_qwen_tokenizer);
+  const Transformer<float> target(target_options, Storage{});  // only names and shapes
+
+  // What the target has and we lack is a bias of zeros, or the sinusoids as a table.
+  const SinusoidalPositions<float> sinusoids(target_options.width);
+  const auto rows = [&](const Parameter<float>& wanted, Index row, float* out) {
+    if (const auto* ours = model.network.parameters().find(wanted.name)) return ours->read_row(row, out);
+    auto values = Tensor<float>::scratch(1, wanted.shape.cols);
+    values.setZero();
+    if (wanted.role == Role::positions) sinusoids.add_to(std::array{static_cast<Position>(row)}, values);
+    std::copy_n(values.data(), values.cols(), out);
+  };
+
+  const Format format = detail::format_to_save(model, options) == Format::bf16 ? Format::bf16 : Format::f32;
+  nlohmann::json config = hugging_face_config(target.config(), model.text, family);
+  config["dtype"] = config["torch_dtype"] = format == Format::bf16 ? "bfloat16" : "float32";
+  const nlohmann::json generation = {{"bos_token_id", config["bos_token_id"]},
+                                     {"eos_token_id", config["eos_token_id"]}};
+  const WeightLayout layout = hugging_face_layout(family, target.config(), hugging_face_prefix(family));
+  write_model_folder(folder,
+                     {{config_file, config},
+                      {tokenizer_file, tokenizer},
+                      {"tokenizer_config.json", detail::tokenizer_config(model)},
+                      {generation_file, generation}},
+                     tensors_to_write(target.parameters(), format, layout, rows));
+}
+
+}  // namespace tinylm

@@ -1,0 +1,172 @@
+// Moves weights between a parameter table and safetensors files, under any naming scheme.
+#pragma once
+
+#include <cstring>
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tinylm/io/safetensors.hpp"
+#include "tinylm/nn/parameters.hpp"
+
+namespace tinylm {
+
+/// A stored tensor that holds some rows of a parameter: all of them, or the queries' part of a fused matrix.
+struct Piece {
+  std::string name;
+  Index rows;
+  bool is_transposed = false;  // stored as [inputs, outputs]
+
+  std::vector<Index> stored_shape(const Parameter<float>& parameter) const {
+    const Index cols = parameter.shape.cols;
+    if (parameter.is_vector()) return {rows};
+    return is_transposed ? std::vector{cols, rows} : std::vector{rows, cols};
+  }
+};
+
+/// A parameter's pieces, in order. The "rows" of a vector are its elements.
+using WeightLayout = std::function<std::vector<Piece>(const Parameter<float>&)>;
+
+inline Index piece_rows(const Parameter<float>& parameter) {
+  return parameter.is_vector() ? parameter.shape.cols : parameter.shape.rows;
+}
+
+/// Ours: each parameter whole, under its own name.
+inline std::vector<Piece> own_layout(const Parameter<float>& parameter) {
+  return {{parameter.name, piece_rows(parameter)}};
+}
+
+namespace detail {
+
+inline std::string shape_text(const std::vector<Index>& shape) { return nlohmann::json(shape).dump(); }
+
+/// Reads consecutive elements into the rows of `out`.
+inline void read_rows(const SafetensorsFolder& files, const std::string& name, Index first_row,
+                      View<float> out) {
+  const SafetensorsReader& file = *files.file_of(name);
+  const Index run = out.outerStride() == out.cols() ? out.rows() : 1;
+  for (Index row = 0; row < out.rows(); row += run) {
+    file.read_floats(*file.find(name), (first_row + row) * out.cols(),
+                     std::span(&out(row, 0), run * out.cols()));
+  }
+}
+
+inline void load_parameter(Parameter<float>& parameter, const SafetensorsFolder& files,
+                           const std::vector<Piece>& pieces) {
+  if (parameter.is_vector()) {
+    parameter.allocate();
+    for (Index first = 0; const Piece& piece : pieces) {
+      read_rows(files, piece.name, 0, parameter.value.middleCols(first, piece.rows));
+      first += piece.rows;
+    }
+  } else if (pieces[0].is_transposed) {
+    auto stored = Tensor<float>::scratch(parameter.shape.cols, parameter.shape.rows);
+    parallel_for(ceil_div(stored.rows(), 32), [&](Index i) {
+      read_rows(files, pieces[0].name, 32 * i,
+                stored.middleRows(32 * i, std::min<Index>(32, stored.rows() - 32 * i)));
+    });
+    parameter.allocate();
+    const std::vector<RowBlock> blocks = row_blocks(parameter);
+    parallel_for(std::ssize(blocks), [&](Index i) {
+      parameter.assign(stored.middleCols(blocks[i].first_row, blocks[i].rows).transpose(),
+                       blocks[i].first_row);
+    });
+  } else {
+    fill_parameter(parameter, [&](Index first_row, Tensor<float>& rows) {
+      for (Index piece_start = 0; const Piece& piece : pieces) {
+        const Index begin = std::max(first_row, piece_start);
+        const Index end = std::min(first_row + rows.rows(), piece_start + piece.rows);
+        if (begin < end)
+          read_rows(files, piece.name, begin - piece_start, rows.middleRows(begin - first_row, end - begin));
+        piece_start += piece.rows;
+      }
+    });
+  }
+}
+
+}  // namespace detail
+
+/// Fills the whole table, a few rows at a time, so loading takes little more memory than the result.
+/// The files must hold exactly its tensors, apart from those that `is_ignored` accepts.
+inline void load_weights(ParameterTable<float>& table, const SafetensorsFolder& files,
+                         const std::string& origin, const WeightLayout& layout,
+                         const std::function<bool(const std::string&)>& is_ignored) {
+  std::set<std::string> expected;
+  for (Index id = 0; id < table.size(); ++id) {
+    for (const Piece& piece : layout(table[id])) {
+      const std::vector<Index> shape = piece.stored_shape(table[id]);
+      const SafetensorsReader* file = files.file_of(piece.name);
+      if (file == nullptr) {
+        throw FileError(origin, ": the weights lack tensor '", piece.name, "' of shape ",
+                        detail::shape_text(shape));
+      }
+      if (const std::vector<Index>& found = file->find(piece.name)->shape; found != shape) {
+        throw FileError(file->path().string(), ": tensor '", piece.name, "' has shape ",
+                        detail::shape_text(found), ", but config.json calls for ", detail::shape_text(shape));
+      }
+      expected.insert(piece.name);
+    }
+  }
+  for (const std::string& name : files.names()) {
+    if (!expected.contains(name) && !is_ignored(name)) {
+      throw FileError(files.file_of(name)->path().string(), ": config.json has no use for tensor '", name,
+                      "'");
+    }
+  }
+  for (Index id = 0; id < table.size(); ++id) detail::load_parameter(table[id], files, layout(table[id]));
+}
+
+/// Writes a parameter's row to `out`.
+using RowSource = std::function<void(const Parameter<float>&, Index row, float* out)>;
+
+inline void own_rows(const Parameter<float>& parameter, Index row, float* out) {
+  parameter.read_row(row, out);
+}
+
+namespace detail {
+
+template <class Stored>
+void store_piece(const Parameter<float>& parameter, const Piece& piece, Index first, const RowSource& source,
+                 std::span<std::byte> bytes) {
+  const Index rows = parameter.is_vector() ? 1 : piece.rows;
+  const Index cols = parameter.is_vector() ? piece.rows : parameter.shape.cols;
+  Eigen::Map<Matrix<Stored>> out(reinterpret_cast<Stored*>(bytes.data()), piece.is_transposed ? cols : rows,
+                                 piece.is_transposed ? rows : cols);
+  for_each_index(rows, rows * cols, [&](Index row) {
+    auto whole_row = Tensor<float>::scratch(1, parameter.shape.cols);
+    source(parameter, parameter.is_vector() ? 0 : first + row, whole_row.data());
+    const auto values = row_part(whole_row, 0, parameter.is_vector() ? first : 0, cols);
+    if (!all_finite(std::span(values.data(), cols))) {
+      throw NumericError("cannot save '", parameter.name, "': it holds a NaN or an infinity");
+    }
+    if (piece.is_transposed) {
+      out.col(row) = values.transpose().template cast<Stored>();
+    } else {
+      out.row(row) = values.template cast<Stored>();
+    }
+  });
+}
+
+}  // namespace detail
+
+/// The table's tensors: matrices in `format`, which is f32 or bf16, and the small ones in f32.
+inline std::vector<TensorToWrite> tensors_to_write(const ParameterTable<float>& table, Format format,
+                                                   const WeightLayout& layout,
+                                                   const RowSource& source = own_rows) {
+  std::vector<TensorToWrite> tensors;
+  for (Index id = 0; id < table.size(); ++id) {
+    const Parameter<float>& parameter = table[id];
+    const bool is_narrow = format == Format::bf16 && parameter.is_packable();
+    const auto store = is_narrow ? detail::store_piece<Eigen::bfloat16> : detail::store_piece<float>;
+    for (Index first = 0; const Piece& piece : layout(parameter)) {
+      tensors.push_back(
+          {piece.name, is_narrow ? "BF16" : "F32", piece.stored_shape(parameter),
+           [=, &parameter](std::span<std::byte> bytes) { store(parameter, piece, first, source, bytes); }});
+      first += piece.rows;
+    }
+  }
+  return tensors;
+}
+
+}  // namespace tinylm

@@ -1,0 +1,13 @@
+// All of tinylm. docs/tour.md says where to start reading.
+#pragma once
+
+#include "tinylm/core/version.hpp"
+#include "tinylm/generate/generator.hpp"
+#include "tinylm/io/corpus_file.hpp"
+#include "tinylm/io/load.hpp"
+#include "tinylm/io/save.hpp"
+#include "tinylm/model/evaluate.hpp"
+#include "tinylm/nn/dot_product_attention.hpp"
+#include "tinylm/train/fine_tune.hpp"
+#include "tinylm/train/gradient_check.hpp"
+#include "tinylm/train/prepare.hpp"
