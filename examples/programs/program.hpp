@@ -2,6 +2,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <exception>
 #include <iostream>
 #include <map>
@@ -28,6 +29,7 @@ class Program : public CLI::App {
   /// Parses the flags, runs `job`, and prints the JSON object that it returns if --json asks for it.
   template <class Job>
   int run(int argc, char** argv, Job job) {
+    std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error like a full disk
     try {
       parse(argc, argv);
       set_thread_count(threads_);

@@ -1,0 +1,37 @@
+tinylm_need(CLI11 CLI11::CLI11 https://github.com/CLIUtils/CLI11.git v2.1.2 include)
+
+# Flags for our own code. The library's target passes none of them on.
+add_library(tinylm_flags INTERFACE)
+target_link_libraries(tinylm_flags INTERFACE tinylm::tinylm)
+target_compile_options(tinylm_flags INTERFACE -Wall -Wextra -Wpedantic $<$<BOOL:${TINYLM_WERROR}>:-Werror>)
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-march=native TINYLM_HAS_MARCH_NATIVE)
+if(TINYLM_NATIVE AND TINYLM_HAS_MARCH_NATIVE)
+  target_compile_options(tinylm_flags INTERFACE -march=native)
+endif()
+
+find_library(TINYLM_UTF8PROC_LIBRARY utf8proc)
+find_path(TINYLM_UTF8PROC_INCLUDE utf8proc.h)
+if(TINYLM_UTF8PROC_LIBRARY AND TINYLM_UTF8PROC_INCLUDE)
+  target_compile_definitions(tinylm_flags INTERFACE TINYLM_WITH_UTF8PROC)
+  target_include_directories(tinylm_flags SYSTEM INTERFACE ${TINYLM_UTF8PROC_INCLUDE})
+  target_link_libraries(tinylm_flags INTERFACE ${TINYLM_UTF8PROC_LIBRARY})
+else()
+  message(STATUS "utf8proc is not installed, so tokenizers that need NFC (Qwen) will be refused")
+endif()
+
+add_library(tinylm_compiled OBJECT programs/library.cpp)
+target_include_directories(tinylm_compiled PUBLIC programs)
+target_link_libraries(tinylm_compiled PUBLIC tinylm_flags CLI11::CLI11)
+
+foreach(program train generate eval convert)
+  add_executable(tinylm-${program} programs/${program}.cpp)
+  target_link_libraries(tinylm-${program} PRIVATE tinylm_compiled)
+endforeach()
+add_executable(tinylm-tokenize programs/tokenize.cpp)
+target_link_libraries(tinylm-tokenize PRIVATE tinylm_flags CLI11::CLI11)
+
+foreach(example train_and_generate check_one_layer)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE tinylm_flags)
+endforeach()

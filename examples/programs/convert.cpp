@@ -1,0 +1,26 @@
+// tinylm-convert: saves a model with other weights, or for transformers.
+#include <cstdio>
+
+#include "model_flags.hpp"
+
+int main(int argc, char** argv) {
+  using namespace tinylm;
+  Program program("tinylm-convert", "Saves a model in another format.");
+  ModelFlags model_flags;
+  std::string out;
+  std::string format = "tinylm";
+  bool overwrite = false;
+  model_flags.add_to(program)->required();
+  program.add_option("--out", out, "Folder to write")->required();
+  program.add_option("--format", format, "Who will load it")
+      ->check(CLI::IsMember({"tinylm", "transformers"}));
+  program.add_flag("--overwrite", overwrite, "Replace a model that is already there");
+
+  return program.run(argc, argv, [&]() -> nlohmann::json {
+    check_unused(out, overwrite);
+    (format == "tinylm" ? save : export_to_transformers)(model_flags.load(), out, {});
+    const std::uintmax_t bytes = std::filesystem::file_size(std::filesystem::path(out) / weights_file);
+    std::printf("wrote %s: %.1f MB of weights\n", out.c_str(), static_cast<double>(bytes) / 1e6);
+    return {{"bytes", bytes}};
+  });
+}

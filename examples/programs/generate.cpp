@@ -1,0 +1,160 @@
+// tinylm-generate: continues a prompt.
+#include <cinttypes>
+#include <cstdio>
+
+#include "model_flags.hpp"
+
+namespace tinylm {
+namespace {
+
+struct Flags {
+  ModelFlags model;
+  std::string prompt;
+  std::string prompt_file;
+  Index count = 1;
+  SamplingOptions sampling;
+  GenerateOptions options;
+
+  explicit Flags(CLI::App& app) {
+    model.add_to(app)->required();
+    auto* prompt_flag = app.add_option("--prompt", prompt, "Text to continue");
+    app.add_option("--prompt-file", prompt_file, "File that holds it, white space and all")
+        ->excludes(prompt_flag);
+    app.add_flag("--allow-unknown", options.prompt.allow_unknown,
+                 "Read a character that the model lacks as <unk>");
+    app.add_flag("--parse-special", options.prompt.parse_special,
+                 "Read names such as <eos> as control tokens");
+    app.add_option("--count", count, "Samples, generated together");
+    app.add_option("--seed", options.seed, "Seed (default: a fresh one, which is printed)");
+
+    app.option_defaults()->group("Length");
+    app.add_option("--max-tokens", options.max_tokens, "Most tokens in a sample");
+    app.add_option("--stop", options.stop, "Text that ends a sample; may be repeated")
+        ->allow_extra_args(false)
+        ->default_str("");
+    app.add_flag("--ignore-eos", options.ignore_eos, "Go on after an end token");
+    app.add_option("--context", options.context,
+                   "Context (0: the model's); more needs sinusoidal or rotary positions");
+    app.add_flag("--slide", options.slide, "At the end of the context, forget its older half and go on");
+    app.add_flag("--no-cache{false}", options.use_cache, "Recompute all tokens for each new one")
+        ->default_str("");
+    add_choice(app, "--cache", options.cache_format, float_formats,
+               "Format of the KV cache (default: f32 for f32 weights, else bf16)");
+
+    app.option_defaults()->group("Sampling");
+    app.add_option("--temperature", sampling.temperature, "0 is greedy");
+    app.add_option("--top-k", sampling.top_k, "Keep the k likeliest tokens (0: all)");
+    app.add_option("--top-p", sampling.top_p, "Keep the fewest tokens that hold this much probability");
+    app.add_option("--min-p", sampling.min_p, "Drop tokens below this share of the likeliest");
+    app.add_option("--repetition-penalty", sampling.repetition_penalty, "Factor against tokens seen before");
+    app.add_option("--frequency-penalty", sampling.frequency_penalty,
+                   "Subtracted for each use in the output");
+    app.add_option("--presence-penalty", sampling.presence_penalty,
+                   "Subtracted once for any use in the output");
+    app.add_option("--no-repeat-ngram", sampling.no_repeat_ngram,
+                   "Never repeat a run of this many tokens (0: off)");
+    app.add_option("--logit-bias", sampling.logit_bias,
+                   "ID BIAS, added to that token's logit; may be repeated")
+        ->allow_extra_args(false)
+        ->default_str("");
+    app.add_option("--logprobs", options.logprobs,
+                   "With --json, log-probabilities and this many alternatives");
+  }
+};
+
+/// Editors add a byte-order mark, which is no part of the text.
+std::string read_prompt(const Flags& flags) {
+  std::string prompt = flags.prompt_file.empty() ? flags.prompt : read_file(flags.prompt_file);
+  if (!flags.prompt_file.empty() && prompt.starts_with("\xEF\xBB\xBF")) prompt.erase(0, 3);
+  if (const auto offset = find_invalid_utf8(prompt))
+    throw InputError("the prompt is not valid UTF-8 at byte ", *offset);
+  return prompt;
+}
+
+nlohmann::json to_json(const Completion& sample) {
+  nlohmann::json json = {
+      {"text", sample.text}, {"ids", sample.ids}, {"finish_reason", name_of(*sample.finish_reason)}};
+  for (const auto& [chosen, alternatives] : sample.logprobs) {
+    nlohmann::json top = nlohmann::json::array();
+    for (const auto& [id, logprob] : alternatives) top.push_back({{"id", id}, {"logprob", logprob}});
+    json["logprobs"].push_back({{"id", chosen.id}, {"logprob", chosen.logprob}, {"top", top}});
+  }
+  return json;
+}
+
+/// Streams the earliest unfinished sample. The later ones catch up when their turn comes.
+class Printer {
+ public:
+  Printer(std::string_view prompt, const std::vector<std::shared_ptr<Sequence>>& samples)
+      : prompt_(prompt), samples_(samples) {}
+
+  void print_news() {
+    for (; current_ < samples_.size(); ++current_, printed_.reset()) {
+      const std::string_view text = samples_[current_]->result().text;
+      if (!printed_) std::cout << (current_ > 0 ? "\n" : "") << prompt_;
+      std::cout << text.substr(printed_.value_or(0));
+      printed_ = text.size();
+      if (!samples_[current_]->is_finished()) break;
+      std::cout << '\n';
+    }
+    if (since_flush_.seconds() < 0.005) return;  // a write for each token would slow a small model down
+    std::cout.flush();
+    since_flush_ = {};
+  }
+
+ private:
+  std::string_view prompt_;
+  const std::vector<std::shared_ptr<Sequence>>& samples_;
+  std::size_t current_ = 0;
+  std::optional<std::size_t> printed_;
+  Stopwatch since_flush_;
+};
+
+nlohmann::json run(const Flags& flags, bool wants_json) {
+  check_count("count", flags.count, 1, 100'000);
+  flags.sampling.validate();
+  const std::string prompt = read_prompt(flags);
+  const LanguageModel model = flags.model.load();
+  const std::vector<TokenId> prompt_ids = encode_prompt(model, prompt, flags.options.prompt);
+  const std::uint64_t seed = flags.options.seed.value_or(fresh_seed());
+
+  const Stopwatch clock;
+  Generator generator(model);
+  std::vector<std::shared_ptr<Sequence>> samples;
+  for (Index i = 0; i < flags.count; ++i) {
+    GenerateOptions options = flags.options;
+    options.seed = sample_seed(seed, i);
+    samples.push_back(generator.add(prompt_ids, flags.sampling, options));
+  }
+  Printer printer(prompt, samples);
+  while (!generator.is_idle()) {
+    generator.step();
+    if (!wants_json) printer.print_news();
+  }
+  const double seconds = clock.seconds();
+
+  nlohmann::json list = nlohmann::json::array();
+  std::size_t tokens = 0;
+  for (const auto& sample : samples) {
+    list.push_back(to_json(sample->result()));
+    tokens += sample->result().ids.size();
+  }
+  const double rate = static_cast<double>(tokens) / seconds;
+  std::cout.flush();
+  std::fprintf(stderr, "%zu tokens in %.3f s, %.0f tokens/s; seed %" PRIu64 "\n", tokens, seconds, rate,
+               seed);
+  return {{"samples", list},
+          {"seed", seed},
+          {"prompt_tokens", prompt_ids.size()},
+          {"seconds", seconds},
+          {"tokens_per_second", rate}};
+}
+
+}  // namespace
+}  // namespace tinylm
+
+int main(int argc, char** argv) {
+  tinylm::Program program("tinylm-generate", "Continues a prompt with a model.");
+  tinylm::Flags flags(program);
+  return program.run(argc, argv, [&] { return tinylm::run(flags, program.wants_json()); });
+}

@@ -1,0 +1,3 @@
+#include "library.hpp"
+
+TINYLM_FOR_EACH_TEMPLATE(template, float)

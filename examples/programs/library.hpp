@@ -1,0 +1,16 @@
+// The library as the programs, benchmarks and tests use it: its large templates are compiled once, in
+// library.cpp.
+#pragma once
+
+#include "tinylm/tinylm.hpp"
+
+#define TINYLM_FOR_EACH_TEMPLATE(instantiate, Scalar) \
+  instantiate class tinylm::Linear<Scalar>;           \
+  instantiate class tinylm::Norm<Scalar>;             \
+  instantiate class tinylm::Activation<Scalar>;       \
+  instantiate class tinylm::TiledAttention<Scalar>;   \
+  instantiate class tinylm::Attention<Scalar>;        \
+  instantiate class tinylm::Transformer<Scalar>;      \
+  instantiate class tinylm::Adam<Scalar>;
+
+TINYLM_FOR_EACH_TEMPLATE(extern template, float)

@@ -1,0 +1,39 @@
+// Flags that several programs have.
+#pragma once
+
+#include <cstdio>
+#include <map>
+#include <string>
+
+#include "library.hpp"
+#include "program.hpp"
+
+namespace tinylm {
+
+inline const std::map<std::string, Format> float_formats = {{"f32", Format::f32}, {"bf16", Format::bf16}};
+inline const std::map<std::string, Format> weight_formats = float_formats;
+inline const std::map<std::string, Documents> document_kinds = {
+    {"file", Documents::file}, {"line", Documents::line}, {"paragraph", Documents::paragraph}};
+
+/// MODEL and --weights.
+struct ModelFlags {
+  std::string folder;
+  LoadOptions options;
+
+  CLI::Option* add_to(CLI::App& app) {
+    add_choice(app, "--weights", options.weights, weight_formats,
+               "Format of the weights (default: as stored)");
+    return app.add_option("MODEL", folder, "A folder of ours, or a Hugging Face folder");
+  }
+
+  LanguageModel load() const { return tinylm::load(folder, options); }
+};
+
+/// Refuses to replace a model unless --overwrite was given.
+inline void check_unused(const std::filesystem::path& out, bool overwrite) {
+  if (!overwrite && holds_a_model(out)) {
+    throw FileError(out.string(), " already holds a model; choose another --out, or pass --overwrite");
+  }
+}
+
+}  // namespace tinylm
