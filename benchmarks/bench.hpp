@@ -60,6 +60,17 @@ double median_seconds(double budget, const Job& job) {
 double peak_operations_per_second(Format format);
 double peak_read_bytes_per_second(Index bytes);
 
+struct Speed {
+  double tokens_per_second;
+  double limit;  // what the hardware allows
+};
+
+Speed prefill_speed(const Transformer<float>& model, const Settings& settings);
+Speed decode_speed(const Transformer<float>& model, const Settings& settings);
+
+nlohmann::json batch(Settings settings);
+nlohmann::json sampler(const Settings& settings);
+nlohmann::json quantize(const Settings& settings);
 nlohmann::json matmul(const Settings& settings);
 nlohmann::json train(const Settings& settings);
 nlohmann::json kv_cache(const Settings& settings);

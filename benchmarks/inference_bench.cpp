@@ -49,6 +49,14 @@ Index fitting(const Transformer<float>& model, Index length) {
                                                            : length;
 }
 
+nlohmann::json report(const Transformer<float>& model, const std::string& job, Speed speed) {
+  std::printf("%s, %s: %.0f tokens/s, %.0f%% of the hardware's limit\n", format_of(model), job.c_str(),
+              speed.tokens_per_second, 100 * speed.tokens_per_second / speed.limit);
+  return {{"tokens_per_second", speed.tokens_per_second},
+          {"limit_tokens_per_second", speed.limit},
+          {"weights", format_of(model)}};
+}
+
 }  // namespace
 
 nlohmann::json kv_cache(const Settings& settings) {
@@ -80,44 +88,104 @@ nlohmann::json kv_cache(const Settings& settings) {
   return result;
 }
 
-nlohmann::json prefill(const Settings& settings) {
-  const Transformer<float> model = settings.frozen_network();
+Speed prefill_speed(const Transformer<float>& model, const Settings& settings) {
   const Index tokens = settings.tokens > 0 ? settings.tokens : fitting(model, 512);
   Runner runner(model, 1, settings.depth + tokens);
   runner.advance(settings.depth);
-  const double rate = static_cast<double>(tokens) / median_seconds(settings.seconds, [&] {
-                        runner.rewind(settings.depth);
-                        runner.advance(tokens);
-                      });
-  const double limit = peak_operations_per_second(model.parameters().storage().format) /
-                       operations_per_token(model, 2 * settings.depth + tokens, false);
-  std::printf("%s: %td tokens at depth %td, %.0f tokens/s, %.0f%% of the arithmetic limit\n",
-              format_of(model), tokens, settings.depth, rate, 100 * rate / limit);
-  return {{"tokens_per_second", rate}, {"limit_tokens_per_second", limit}, {"weights", format_of(model)}};
+  const double seconds = median_seconds(settings.seconds, [&] {
+    runner.rewind(settings.depth);
+    runner.advance(tokens);
+  });
+  return {static_cast<double>(tokens) / seconds,
+          peak_operations_per_second(model.parameters().storage().format) /
+              operations_per_token(model, 2 * settings.depth + tokens, false)};
 }
 
-nlohmann::json decode(const Settings& settings) {
-  const Transformer<float> model = settings.frozen_network();
+Speed decode_speed(const Transformer<float>& model, const Settings& settings) {
   const Index tokens = settings.tokens > 0 ? settings.tokens : fitting(model, 128);
   const Index sequences = std::max<Index>(settings.batch, 1);
   Runner runner(model, sequences, settings.depth + tokens);
   runner.advance(settings.depth);
-  const double rate = static_cast<double>(sequences * tokens) / median_seconds(settings.seconds, [&] {
-                        runner.rewind(settings.depth);
-                        for (Index i = 0; i < tokens; ++i) runner.advance(1);
-                      });
+  const double seconds = median_seconds(settings.seconds, [&] {
+    runner.rewind(settings.depth);
+    for (Index i = 0; i < tokens; ++i) runner.advance(1);
+  });
 
   // A step reads each multiplied weight once, whatever the number of sequences.
   Index bytes = 0;
   for (Index id = 0; id < model.parameters().size(); ++id) {
     if (model.parameters()[id].is_multiplied()) bytes += model.parameters()[id].bytes();
   }
-  const double limit = std::min(
-      static_cast<double>(sequences) * peak_read_bytes_per_second(bytes) / static_cast<double>(bytes),
-      peak_operations_per_second(model.parameters().storage().format) / operations_per_token(model, 0, true));
-  std::printf("%s: %td x %td tokens at depth %td, %.0f tokens/s, %.0f%% of the hardware's limit\n",
-              format_of(model), sequences, tokens, settings.depth, rate, 100 * rate / limit);
-  return {{"tokens_per_second", rate}, {"limit_tokens_per_second", limit}, {"weights", format_of(model)}};
+  const double memory_limit =
+      static_cast<double>(sequences) * peak_read_bytes_per_second(bytes) / static_cast<double>(bytes);
+  const double arithmetic_limit =
+      peak_operations_per_second(model.parameters().storage().format) / operations_per_token(model, 0, true);
+  return {static_cast<double>(sequences * tokens) / seconds, std::min(memory_limit, arithmetic_limit)};
+}
+
+nlohmann::json prefill(const Settings& settings) {
+  const Transformer<float> model = settings.frozen_network();
+  return report(model, "prefill", prefill_speed(model, settings));
+}
+
+nlohmann::json decode(const Settings& settings) {
+  const Transformer<float> model = settings.frozen_network();
+  return report(model, "decoding", decode_speed(model, settings));
+}
+
+nlohmann::json batch(Settings settings) {
+  const Transformer<float> model = settings.frozen_network();
+  const std::vector<Index> sizes = settings.batch > 0
+                                       ? std::vector{settings.batch}
+                                       : std::vector<Index>{1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64};
+  if (settings.batch == 0 && settings.tokens == 0) settings.tokens = fitting(model, 32);
+  nlohmann::json result;
+  for (const Index size : sizes) {
+    settings.batch = size;
+    nlohmann::json row = report(model, message(size, " at once"), decode_speed(model, settings));
+    row["batch"] = size;
+    result["batches"].push_back(row);
+    if (size == 16 || sizes.size() == 1) result.update(row);
+  }
+  return result;
+}
+
+nlohmann::json sampler(const Settings& settings) {
+  const Transformer<float> model = settings.frozen_network();
+  const double step_seconds = 1 / decode_speed(model, settings).tokens_per_second;
+  // Several rows in turn, so that the CPU cannot learn the branches of one.
+  constexpr Index rows = 16;
+  Workspace<float> workspace;
+  const std::vector<TokenId> history = random_ids(fitting(model, rows), model.config().vocab_size);
+  const Tensor<float> logits(model.logits(Batch<float>().add(history), workspace));
+  Tensor<float> copy(1, logits.cols());
+
+  nlohmann::json result;
+  for (const auto& [name, options] : std::initializer_list<std::pair<const char*, SamplingOptions>>{
+           {"default", {}},
+           {"greedy", {.temperature = 0}},
+           {"all filters and penalties",
+            {.top_p = 0.9F, .min_p = 0.05F, .repetition_penalty = 1.1F, .no_repeat_ngram = 3}},
+           {"no top-k", {.top_k = 0}},
+           {"top-p without top-k", {.top_k = 0, .top_p = 0.9F}}}) {
+    Sampler sampler(options, 0);
+    const auto seconds_each = [&](bool samples) {
+      return median_seconds(settings.seconds / 10,
+                            [&] {
+                              for (Index row = 0; row < logits.rows(); ++row) {
+                                copy = logits.row(row);
+                                if (samples) sampler.sample(std::span(copy.data(), copy.cols()), history);
+                              }
+                            }) /
+             static_cast<double>(logits.rows());
+    };
+    const double seconds = seconds_each(true) - seconds_each(false);
+    std::printf("%-26s %8.2f us, %5.2f%% of a decoding step in %s\n", name, 1e6 * seconds,
+                100 * seconds / step_seconds, format_of(model));
+    result["settings"][name] = {{"microseconds", 1e6 * seconds}, {"share_of_step", seconds / step_seconds}};
+    result.emplace("tokens_per_second", 1 / seconds);
+  }
+  return result;
 }
 
 }  // namespace tinylm::bench

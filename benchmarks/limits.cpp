@@ -15,7 +15,7 @@ constexpr int chains = 14;  // independent sums: more than latency × ports, and
     const Vector operand = Vector{} + 0.3F;                                                         \
     for (Index round = 0; round < rounds; ++round) {                                                \
       TINYLM_UNROLL                                                                                 \
-      for (Vector & sum : sums) asm volatile(instruction " %1, %1, %0" : "+v"(sum) : "v"(operand)); \
+      for (Vector & sum : sums) asm volatile(instruction " %1, %1, %0" : "+x"(sum) : "x"(operand)); \
     }                                                                                               \
     return rounds * chains * ((bytes) / 4.0) * (operations_per_lane);                               \
   }
@@ -24,6 +24,8 @@ constexpr int chains = 14;  // independent sums: more than latency × ports, and
 TINYLM_DEFINE_PEAK(f32_avx2, "avx2,fma", 32, "vfmadd231ps", 2)
 TINYLM_DEFINE_PEAK(f32_avx512, "avx512f", 64, "vfmadd231ps", 2)
 TINYLM_DEFINE_PEAK(bf16_avx512, "avx512f,avx512bf16", 64, "vdpbf16ps", 4)
+TINYLM_DEFINE_PEAK(int8_avx2, "avx2,avxvnni", 32, "%{vex%} vpdpbusd", 8)
+TINYLM_DEFINE_PEAK(int8_avx512, "avx512f,avx512vnni", 64, "vpdpbusd", 8)
 #endif
 
 double f32_portable() {
@@ -46,7 +48,9 @@ using PeakLoop = double (*)();
 PeakLoop peak_loop([[maybe_unused]] Format format) {
 #if defined(__x86_64__)
   const InstructionSet& set = instruction_set();
-  if (format == Format::bf16 && set.has_bf16_dot_product) return bf16_avx512;
+  if (format == Format::bf16 && set.has_dot_product(format)) return bf16_avx512;
+  if (format == Format::int8 && set.has_dot_product(format))
+    return set.name == "avx_vnni" ? int8_avx2 : int8_avx512;
   if (set.name.starts_with("avx512")) return f32_avx512;
   if (set.name.starts_with("avx")) return f32_avx2;
 #endif

@@ -48,7 +48,8 @@ BenchShape Settings::chosen_shape() const {
 }
 
 Transformer<float> Settings::network(Storage storage) const {
-  if (!model.folder.empty()) return load(model.folder, {storage.format, storage.trainable}).network;
+  if (!model.folder.empty())
+    return load(model.folder, {storage.format, storage.trainable, storage.granularity}).network;
   Transformer<float> network(shapes().at(shape).model, storage);
   initialize(network.parameters());
   return network;
@@ -99,6 +100,9 @@ int run(int argc, char** argv) {
       {"train", {"a training step", "poetry", train}},
       {"prefill", {"reading a prompt of 512 tokens", "base", prefill}},
       {"decode", {"writing 128 tokens", "base", decode}},
+      {"batch", {"writing 1 to 64 sequences at once", "base", batch}},
+      {"quantize", {"size, perplexity on --text, and speed in each format", "base", quantize}},
+      {"sampler", {"choosing a token, beside a decoding step", "base", sampler}},
       {"matmul", {"the model's matrix products against the hardware's peak", "poetry", matmul}},
       {"tokenizer", {"training a BPE vocabulary on --text, and encoding it", "poetry", run_tokenizer}}};
 

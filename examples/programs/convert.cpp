@@ -18,7 +18,8 @@ int main(int argc, char** argv) {
 
   return program.run(argc, argv, [&]() -> nlohmann::json {
     check_unused(out, overwrite);
-    (format == "tinylm" ? save : export_to_transformers)(model_flags.load(), out, {});
+    (format == "tinylm" ? save : export_to_transformers)(model_flags.load(), out,
+                                                         {model_flags.options.weights});
     const std::uintmax_t bytes = std::filesystem::file_size(std::filesystem::path(out) / weights_file);
     std::printf("wrote %s: %.1f MB of weights\n", out.c_str(), static_cast<double>(bytes) / 1e6);
     return {{"bytes", bytes}};

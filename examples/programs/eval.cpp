@@ -10,18 +10,20 @@ int main(int argc, char** argv) {
   std::string file;
   std::string encoding = "UTF-8";
   std::optional<Documents> documents;
-  Index context = 0;
+  EvaluateOptions options;
   model_flags.add_to(program)->required();
   program.add_option("FILE", file, "The text; - is standard input")->required();
-  program.add_option("--context", context, "Tokens in a window (0: the model's context)");
+  program.add_option("--context", options.context, "Tokens in a window (0: the model's context)");
   add_choice(program, "--documents", documents, document_kinds,
              "What one document is (default: as in training)");
+  program.add_flag("--slide", options.slide, "Start each window with the later half of the one before");
+  add_cache_flag(program, options.cache_format);
   program.add_option("--encoding", encoding, "Encoding of the file, as iconv names it");
 
   return program.run(argc, argv, [&]() -> nlohmann::json {
     const LanguageModel model = model_flags.load();
     const Corpus text = read_corpus(file, {documents.value_or(model.text.documents), encoding});
-    const TextScore score = evaluate(model, text, context);
+    const TextScore score = evaluate(model, text, options);
     std::printf("loss %.4f nats a token, perplexity %.2f, %.4f nats a character, over %td tokens\n",
                 score.loss.mean(), score.loss.perplexity(), score.nats_per_character(), score.loss.targets);
     if (score.unknown_tokens > 0)

@@ -38,8 +38,7 @@ struct Flags {
     app.add_flag("--slide", options.slide, "At the end of the context, forget its older half and go on");
     app.add_flag("--no-cache{false}", options.use_cache, "Recompute all tokens for each new one")
         ->default_str("");
-    add_choice(app, "--cache", options.cache_format, float_formats,
-               "Format of the KV cache (default: f32 for f32 weights, else bf16)");
+    add_cache_flag(app, options.cache_format);
 
     app.option_defaults()->group("Sampling");
     app.add_option("--temperature", sampling.temperature, "0 is greedy");
@@ -89,10 +88,10 @@ class Printer {
       : prompt_(prompt), samples_(samples) {}
 
   void print_news() {
-    for (; current_ < samples_.size(); ++current_, printed_.reset()) {
+    for (; current_ < samples_.size(); ++current_, printed_ = 0, is_begun_ = false) {
       const std::string_view text = samples_[current_]->result().text;
-      if (!printed_) std::cout << (current_ > 0 ? "\n" : "") << prompt_;
-      std::cout << text.substr(printed_.value_or(0));
+      if (!std::exchange(is_begun_, true)) std::cout << (current_ > 0 ? "\n" : "") << prompt_;
+      std::cout << text.substr(printed_);
       printed_ = text.size();
       if (!samples_[current_]->is_finished()) break;
       std::cout << '\n';
@@ -106,7 +105,8 @@ class Printer {
   std::string_view prompt_;
   const std::vector<std::shared_ptr<Sequence>>& samples_;
   std::size_t current_ = 0;
-  std::optional<std::size_t> printed_;
+  std::size_t printed_ = 0;
+  bool is_begun_ = false;
   Stopwatch since_flush_;
 };
 

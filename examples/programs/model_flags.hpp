@@ -11,7 +11,8 @@
 namespace tinylm {
 
 inline const std::map<std::string, Format> float_formats = {{"f32", Format::f32}, {"bf16", Format::bf16}};
-inline const std::map<std::string, Format> weight_formats = float_formats;
+inline const std::map<std::string, Format> weight_formats = {
+    {"f32", Format::f32}, {"bf16", Format::bf16}, {"int8", Format::int8}};
 inline const std::map<std::string, Documents> document_kinds = {
     {"file", Documents::file}, {"line", Documents::line}, {"paragraph", Documents::paragraph}};
 
@@ -28,6 +29,11 @@ struct ModelFlags {
 
   LanguageModel load() const { return tinylm::load(folder, options); }
 };
+
+inline void add_cache_flag(CLI::App& app, std::optional<Format>& format) {
+  add_choice(app, "--cache", format, float_formats,
+             "Format of the KV cache (default: f32 with f32 weights, else bf16)");
+}
 
 /// Refuses to replace a model unless --overwrite was given.
 inline void check_unused(const std::filesystem::path& out, bool overwrite) {

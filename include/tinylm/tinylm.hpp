@@ -7,7 +7,7 @@
 #include "tinylm/io/load.hpp"
 #include "tinylm/io/save.hpp"
 #include "tinylm/model/evaluate.hpp"
-#include "tinylm/nn/dot_product_attention.hpp"
+#include "tinylm/model/padding.hpp"
 #include "tinylm/train/fine_tune.hpp"
 #include "tinylm/train/gradient_check.hpp"
 #include "tinylm/train/prepare.hpp"

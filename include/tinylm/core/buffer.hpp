@@ -1,19 +1,30 @@
 // Aligned storage. Eigen's allocator differs between files built with and without AVX; this one does not.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <new>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "tinylm/core/error.hpp"
 #include "tinylm/core/numbers.hpp"
 #include "tinylm/core/system.hpp"
+#include "tinylm/core/thread_pool.hpp"
 
 namespace tinylm {
 
 inline constexpr Index cache_line_bytes = 64;
+
+/// The system would grant more than there is, and kill the process when it is touched.
+inline void check_fits_in_memory(std::string_view what, Index bytes) {
+  if (const std::size_t limit = physical_memory_bytes(); static_cast<std::size_t>(bytes) > limit) {
+    throw Error("out of memory: ", what, " needs ", bytes >> 20, " MB, and this machine has ", limit >> 20,
+                " MB");
+  }
+}
 
 /// Plain numbers that start on a cache line. It only grows, so a buffer in steady use never allocates.
 template <class Number>
@@ -59,12 +70,16 @@ class Buffer {
 
   static Memory allocate(Index count) {
     const Extent extent{count};
-    const bool can_fit = !extent.is_huge() || extent.bytes() <= physical_memory_bytes();
-    void* memory = can_fit ? ::operator new(extent.bytes(), extent.alignment(), std::nothrow) : nullptr;
+    if (extent.is_huge()) check_fits_in_memory("a tensor", count * Index{sizeof(Number)});
+    void* memory = ::operator new(extent.bytes(), extent.alignment(), std::nothrow);
     if (memory == nullptr) throw Error("out of memory: cannot allocate ", extent.bytes() >> 20, " MB");
     // Huge pages spare the address translations that would slow a pass over large weights.
     if (extent.is_huge()) advise_huge_pages(memory, extent.bytes());
-    std::memset(memory, 0, extent.bytes());
+    // The first touch of a page is slow, so all threads share the clearing.
+    parallel_for(ceil_div(extent.bytes(), huge_page_bytes), [&](Index page) {
+      const std::size_t first = page * huge_page_bytes;
+      std::memset(static_cast<char*>(memory) + first, 0, std::min(huge_page_bytes, extent.bytes() - first));
+    });
     return {static_cast<Number*>(memory), extent};
   }
 

@@ -33,12 +33,12 @@ class ThreadPool {
   }
 
   /// Whether the calling thread is running a task. Jobs that it starts then run inline.
-  static bool in_task() { return in_task_; }
+  static bool in_task() { return is_in_task; }
 
   /// Calls task(0) to task(count - 1), waits for all, and rethrows the first exception.
   template <class Task>
   void run(Index count, const Task& task) {
-    if (count <= 1 || workers_.empty() || in_task_ || busy_.exchange(true, std::memory_order_acquire)) {
+    if (count <= 1 || workers_.empty() || is_in_task || busy_.exchange(true, std::memory_order_acquire)) {
       for (Index i = 0; i < count; ++i) task(i);
       return;
     }
@@ -83,7 +83,7 @@ class ThreadPool {
   /// Empties the thread's own queue, then the others', so that nobody waits for a thread that is not running.
   /// The job cannot end while a task is taken, so `task_` is safe to read only after `take`.
   void work(Index self) {
-    in_task_ = true;
+    is_in_task = true;
     for (Index offset = 0; offset < std::ssize(queues_); ++offset) {
       Queue& queue = queues_[(self + offset) % std::ssize(queues_)];
       Index finished = 0;
@@ -97,7 +97,7 @@ class ThreadPool {
       }
       if (finished > 0) unfinished_ -= finished;
     }
-    in_task_ = false;
+    is_in_task = false;
   }
 
   void serve(Index self) {
@@ -136,7 +136,7 @@ class ThreadPool {
   }
 
   static constexpr std::chrono::microseconds spin_time{1000};
-  static inline thread_local bool in_task_ = false;
+  static inline thread_local bool is_in_task = false;
 
   std::vector<Queue> queues_;
   std::atomic<bool> stopping_ = false;

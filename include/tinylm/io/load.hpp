@@ -15,17 +15,21 @@ namespace tinylm {
 using Weights = Format;
 
 struct LoadOptions {
-  std::optional<Weights> weights = {};  // by default, as they are stored
-  bool trainable = false;               // for fine-tuning: also keep the exact values
+  std::optional<Weights> weights = {};                 // by default, as they are stored
+  bool trainable = false;                              // for fine-tuning: also keep the exact values
+  Granularity granularity = Granularity::per_channel;  // when quantizing to int8
 };
 
 namespace detail {
 
 inline Format stored_format(const SafetensorsFolder& files) {
+  Format format = Format::f32;
   for (const std::string& name : files.names()) {
-    if (files.file_of(name)->find(name)->dtype == "BF16") return Format::bf16;
+    const std::string& dtype = files.file_of(name)->find(name)->dtype;
+    if (dtype == "I8" && files.file_of(name + ".scales") != nullptr) return Format::int8;
+    if (dtype == "BF16") format = Format::bf16;
   }
-  return Format::f32;
+  return format;
 }
 
 inline void check_ids(const ModelDescription& model, const Tokenizer& tokenizer) {
@@ -60,17 +64,20 @@ inline LanguageModel load_from(const ModelFolder& folder, const LoadOptions& opt
       naming_file(folder.path_of(tokenizer_file), [&] { return tokenizer_from_json(vocabulary); });
   naming_file(folder.path_of(config_file), [&] { check_ids(model, *tokenizer); });
 
-  const Storage storage = {options.weights.value_or(stored_format(folder.weights())), options.trainable};
+  const Format stored = stored_format(folder.weights());
+  const Format usual = options.trainable && stored == Format::int8 ? Format::f32 : stored;
+  const Storage storage = {options.weights.value_or(usual), options.trainable, options.granularity};
   const std::string origin = folder.path_of("");
   if (family) {
     return {load_hugging_face_weights(folder.weights(), origin, *family, model.options, storage), tokenizer,
             model.text};
   }
-  Transformer<float> network(model.options, storage);
+  Transformer<float> network(model.options, stored == Format::int8 ? Storage{stored, false} : storage);
   load_weights(network.parameters(), folder.weights(), origin, own_layout,
                [](const std::string&) { return false; });
   folder.check_part(config_file, config);
   folder.check_weights();
+  if (network.parameters().storage().format != storage.format) network = network.converted(storage);
   return {std::move(network), tokenizer, model.text};
 }
 

@@ -82,16 +82,22 @@ inline nlohmann::json tokenizer_config(const LanguageModel& model) {
 /// Replaces any model in `folder`, all at once.
 inline void save(const LanguageModel& model, const std::filesystem::path& folder,
                  const SaveOptions& options = {}) {
-  write_model_folder(
-      folder,
-      {{config_file, config_to_json(model.network.config(), model.text)},
-       {tokenizer_file, tokenizer_to_json(*model.tokenizer)}},
-      tensors_to_write(model.network.parameters(), detail::format_to_save(model, options), own_layout));
+  const Format format = detail::format_to_save(model, options);
+  if (format == Format::int8 && model.network.parameters().storage().format != format) {
+    return save({model.network.converted({format, false}), model.tokenizer, model.text}, folder);
+  }
+  write_model_folder(folder,
+                     {{config_file, config_to_json(model.network.config(), model.text)},
+                      {tokenizer_file, tokenizer_to_json(*model.tokenizer)}},
+                     tensors_to_write(model.network.parameters(), format, own_layout));
 }
 
 /// Writes a folder that transformers loads, or throws a ConfigError that says why none can hold this model.
 inline void export_to_transformers(const LanguageModel& model, const std::filesystem::path& folder,
                                    const SaveOptions& options = {}) {
+  if (options.weights == Format::int8) {
+    throw ConfigError("transformers would read int8 weights without their scales; export f32 or bf16");
+  }
   const nlohmann::json tokenizer = tokenizer_to_json(*model.tokenizer);
   const bool has_qwen_tokenizer =
       !tokenizer["normalizer"].is_null() && model.tokenizer->find_special("<|endoftext|>");

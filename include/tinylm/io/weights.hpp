@@ -7,8 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "tinylm/io/quantized_weights.hpp"
 #include "tinylm/io/safetensors.hpp"
-#include "tinylm/nn/parameters.hpp"
+#include "tinylm/nn/parameter_table.hpp"
 
 namespace tinylm {
 
@@ -52,10 +53,20 @@ inline void read_rows(const SafetensorsFolder& files, const std::string& name, I
   }
 }
 
+/// The packer is a fast transposition: f32 cells in lines are simply a row-major matrix, with rows to spare.
+inline void transpose_to(Tensor<float>& target, ConstView<float> source) {
+  const Shape shape = shape_of(target);
+  target.resize(round_up(shape.rows, kernel::strip_lines), shape.cols);
+  instruction_set()
+      .kernels(Format::f32)
+      .pack({source.data(), 1, source.outerStride(), shape.rows, shape.cols, target.data(),
+             target.outerStride(), false});
+  target.resize(shape.rows, shape.cols);
+}
+
 inline void load_parameter(Parameter<float>& parameter, const SafetensorsFolder& files,
                            const std::vector<Piece>& pieces) {
   if (parameter.is_vector()) {
-    parameter.allocate();
     for (Index first = 0; const Piece& piece : pieces) {
       read_rows(files, piece.name, 0, parameter.value.middleCols(first, piece.rows));
       first += piece.rows;
@@ -66,14 +77,11 @@ inline void load_parameter(Parameter<float>& parameter, const SafetensorsFolder&
       read_rows(files, pieces[0].name, 32 * i,
                 stored.middleRows(32 * i, std::min<Index>(32, stored.rows() - 32 * i)));
     });
-    parameter.allocate();
-    const std::vector<RowBlock> blocks = row_blocks(parameter);
-    parallel_for(std::ssize(blocks), [&](Index i) {
-      parameter.assign(stored.middleCols(blocks[i].first_row, blocks[i].rows).transpose(),
-                       blocks[i].first_row);
+    parameter.fill([&](Index first_row, Tensor<float>& rows) {
+      transpose_to(rows, stored.middleCols(first_row, rows.rows()));
     });
   } else {
-    fill_parameter(parameter, [&](Index first_row, Tensor<float>& rows) {
+    parameter.fill([&](Index first_row, Tensor<float>& rows) {
       for (Index piece_start = 0; const Piece& piece : pieces) {
         const Index begin = std::max(first_row, piece_start);
         const Index end = std::min(first_row + rows.rows(), piece_start + piece.rows);
@@ -92,20 +100,29 @@ inline void load_parameter(Parameter<float>& parameter, const SafetensorsFolder&
 inline void load_weights(ParameterTable<float>& table, const SafetensorsFolder& files,
                          const std::string& origin, const WeightLayout& layout,
                          const std::function<bool(const std::string&)>& is_ignored) {
+  const auto is_stored_as_int8 = [&](const Parameter<float>& parameter) {
+    const SafetensorsReader* file = files.file_of(parameter.name);
+    return file != nullptr && file->find(parameter.name)->dtype == "I8" && parameter.is_packable() &&
+           table.storage().format == Format::int8;
+  };
   std::set<std::string> expected;
+  const auto expect = [&](const std::string& name, const std::vector<Index>& shape) {
+    const SafetensorsReader* file = files.file_of(name);
+    if (file == nullptr) {
+      throw FileError(origin, ": the weights lack tensor '", name, "' of shape ", detail::shape_text(shape));
+    }
+    if (const std::vector<Index>& found = file->find(name)->shape; found != shape) {
+      throw FileError(file->path().string(), ": tensor '", name, "' has shape ", detail::shape_text(found),
+                      ", but config.json calls for ", detail::shape_text(shape));
+    }
+    expected.insert(name);
+  };
   for (Index id = 0; id < table.size(); ++id) {
-    for (const Piece& piece : layout(table[id])) {
-      const std::vector<Index> shape = piece.stored_shape(table[id]);
-      const SafetensorsReader* file = files.file_of(piece.name);
-      if (file == nullptr) {
-        throw FileError(origin, ": the weights lack tensor '", piece.name, "' of shape ",
-                        detail::shape_text(shape));
-      }
-      if (const std::vector<Index>& found = file->find(piece.name)->shape; found != shape) {
-        throw FileError(file->path().string(), ": tensor '", piece.name, "' has shape ",
-                        detail::shape_text(found), ", but config.json calls for ", detail::shape_text(shape));
-      }
-      expected.insert(piece.name);
+    if (is_stored_as_int8(table[id])) {
+      for (const TensorToWrite& tensor : detail::quantized_tensors(table[id]))
+        expect(tensor.name, tensor.shape);
+    } else {
+      for (const Piece& piece : layout(table[id])) expect(piece.name, piece.stored_shape(table[id]));
     }
   }
   for (const std::string& name : files.names()) {
@@ -114,7 +131,14 @@ inline void load_weights(ParameterTable<float>& table, const SafetensorsFolder& 
                       "'");
     }
   }
-  for (Index id = 0; id < table.size(); ++id) detail::load_parameter(table[id], files, layout(table[id]));
+  table.allocate();
+  for (Index id = 0; id < table.size(); ++id) {
+    if (is_stored_as_int8(table[id])) {
+      detail::load_quantized(table[id], files);
+    } else {
+      detail::load_parameter(table[id], files, layout(table[id]));
+    }
+  }
 }
 
 /// Writes a parameter's row to `out`.
@@ -150,13 +174,18 @@ void store_piece(const Parameter<float>& parameter, const Piece& piece, Index fi
 
 }  // namespace detail
 
-/// The table's tensors: matrices in `format`, which is f32 or bf16, and the small ones in f32.
+/// The table's tensors: matrices in `format`, and the small ones in f32. Only an int8 table can be written as
+/// int8.
 inline std::vector<TensorToWrite> tensors_to_write(const ParameterTable<float>& table, Format format,
                                                    const WeightLayout& layout,
                                                    const RowSource& source = own_rows) {
   std::vector<TensorToWrite> tensors;
   for (Index id = 0; id < table.size(); ++id) {
     const Parameter<float>& parameter = table[id];
+    if (format == Format::int8 && parameter.is_quantized()) {
+      for (const TensorToWrite& tensor : detail::quantized_tensors(parameter)) tensors.push_back(tensor);
+      continue;
+    }
     const bool is_narrow = format == Format::bf16 && parameter.is_packable();
     const auto store = is_narrow ? detail::store_piece<Eigen::bfloat16> : detail::store_piece<float>;
     for (Index first = 0; const Piece& piece : layout(parameter)) {

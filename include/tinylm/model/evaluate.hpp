@@ -10,26 +10,38 @@
 
 namespace tinylm {
 
-/// Scores every token but the first once, in windows of `context` tokens (0: the model's) that do not
-/// overlap.
+struct EvaluateOptions {
+  Index context = 0;   // tokens in a window; 0: the model's
+  bool slide = false;  // start each window with the later half of the one before, as generation does
+  std::optional<Format> cache_format = {};
+};
+
+/// Scores every token but the first once.
 template <class Scalar>
-Loss evaluate(const Transformer<Scalar>& model, const TokenStream& stream, Index context = 0) {
-  context = model.config().checked_context(context);
+Loss evaluate(const Transformer<Scalar>& model, const TokenStream& stream,
+              const EvaluateOptions& options = {}) {
+  const Index context = model.config().checked_context(options.context);
   const Index targets = stream.size() - 1;
   if (targets < 1) throw InputError("evaluation needs at least 2 tokens, but the text has ", stream.size());
+  const Index overlap = options.slide ? (context - 1) / 2 : 0;
+  const Index windows = std::max<Index>(1, ceil_div(targets - overlap, context - overlap));
+  const Index batch_windows = ceil_div(512, context);
+  const Index batches = ceil_div(windows, batch_windows);
 
   // Each thread takes whole batches if there are enough. If not, the threads share each operation.
-  const Index batch_rows = round_up(512, context);
-  const Index batches = ceil_div(targets, batch_rows);
   const Index workers = batches >= 4 * thread_count() ? thread_count() : 1;
   std::vector<Loss> losses(batches);
   parallel_for(workers, [&](Index worker) {
     Batch<Scalar> batch;
+    batch.segments.own_cache_format = options.cache_format;
     Workspace<Scalar> workspace;
     for (Index i = worker; i < batches; i += workers) {
       batch.clear();
-      for (Index start = i * batch_rows; start < std::min((i + 1) * batch_rows, targets); start += context) {
-        stream.add_window(start, std::min(context, targets - start), batch);
+      for (Index window = i * batch_windows; window < std::min((i + 1) * batch_windows, windows); ++window) {
+        const Index start = window * (context - overlap);
+        const Index count = std::min(context, targets - start);
+        stream.add_window(start, count, batch);
+        if (window > 0) std::fill_n(batch.targets.end() - count, overlap, ignored_target);
       }
       losses[i] = model.loss(batch, workspace);
     }
@@ -49,12 +61,13 @@ struct TextScore {
   double nats_per_character() const { return loss.sum / static_cast<double>(characters); }
 };
 
-inline TextScore evaluate(const LanguageModel& model, const Corpus& text, Index context = 0) {
+inline TextScore evaluate(const LanguageModel& model, const Corpus& text,
+                          const EvaluateOptions& options = {}) {
   const TokenStream stream = tokenize(text, *model.tokenizer, model.text);
   Index characters = 0;
   for (Index i = 0; i < text.size(); ++i)
     characters += count_code_points(text[i].text) + (text.wrapped() ? 1 : 0);
-  const Loss loss = evaluate(model.network, stream, context);
+  const Loss loss = evaluate(model.network, stream, options);
   if (!is_finite(loss.sum))
     throw NumericError("the loss is NaN or infinite: the model's weights have diverged");
   return {loss, characters, count_unknown(stream, *model.tokenizer)};

@@ -54,11 +54,22 @@ class Transformer {
   ParameterTable<Scalar>& parameters() { return parameters_; }
   const ParameterTable<Scalar>& parameters() const { return parameters_; }
 
+  /// A copy with its weights in another storage.
+  Transformer converted(Storage storage) const {
+    Transformer copy(config_, storage);
+    copy.parameters_.allocate();
+    for (Index id = 0; id < parameters_.size(); ++id) {
+      copy.parameters_[id].fill([&](Index first_row, Tensor<Scalar>& rows) {
+        for (Index row = 0; row < rows.rows(); ++row)
+          parameters_[id].read_row(first_row + row, &rows(row, 0));
+      });
+    }
+    return copy;
+  }
+
   /// An empty cache for one sequence.
   KvCache<Scalar> make_cache(std::optional<Format> format = {}) const {
-    KvLayout layout = blocks_[0].attention().cache_layout(config_.layers);
-    layout.format = format.value_or(layout.format);
-    return KvCache<Scalar>(layout);
+    return KvCache<Scalar>(blocks_[0].attention().cache_layout(config_.layers, format));
   }
 
   /// [rows, vocabulary]: for each token, the scores of the one after it. They live in the workspace.

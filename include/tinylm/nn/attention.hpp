@@ -84,8 +84,9 @@ class Attention {
     qkv_.backward(x, saved.qkv, dx, gradients);
   }
 
-  KvLayout cache_layout(Index layers) const {
-    return {layers, options_.kv_heads, options_.head_size, qkv_.format()};
+  KvLayout cache_layout(Index layers, std::optional<Format> format) const {
+    const Format usual = qkv_.format() == Format::f32 ? Format::f32 : Format::bf16;
+    return {layers, options_.kv_heads, options_.head_size, format.value_or(usual)};
   }
 
  private:
@@ -99,10 +100,10 @@ class Attention {
 
   /// Writes the new keys and values into the caches.
   void remember(const Segments<Scalar>& segments, Activations& saved) const {
-    if (!saved.own_caches.empty() && saved.own_caches[0].layout() != cache_layout(1))
-      saved.own_caches.clear();
+    const KvLayout own_layout = cache_layout(1, segments.own_cache_format);
+    if (!saved.own_caches.empty() && saved.own_caches[0].layout() != own_layout) saved.own_caches.clear();
     for (Index i = 0; i < segments.size(); ++i) {
-      if (std::ssize(saved.own_caches) == i) saved.own_caches.emplace_back(cache_layout(1));
+      if (std::ssize(saved.own_caches) == i) saved.own_caches.emplace_back(own_layout);
       const auto [cache, layer] = cache_of(segments, i, saved);
       const KvLayout& layout = cache.layout();
       if (layout.layers <= layer || layout.heads != options_.kv_heads ||

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "tinylm/nn/parameters.hpp"
+#include "tinylm/nn/parameter_table.hpp"
 
 namespace tinylm {
 

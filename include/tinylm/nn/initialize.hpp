@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "tinylm/core/random.hpp"
-#include "tinylm/nn/parameters.hpp"
+#include "tinylm/nn/parameter_table.hpp"
 
 namespace tinylm {
 
@@ -19,6 +19,7 @@ struct InitOptions {
 /// Each row has its own random stream, so the result does not depend on the number of threads.
 template <class Scalar>
 void initialize(ParameterTable<Scalar>& table, const InitOptions& options = {}) {
+  table.allocate();
   for (Index id = 0; id < table.size(); ++id) {
     Parameter<Scalar>& parameter = table[id];
     const double bound = parameter.fan_in > 0 ? 1 / std::sqrt(static_cast<double>(parameter.fan_in)) : 0;
@@ -27,7 +28,7 @@ void initialize(ParameterTable<Scalar>& table, const InitOptions& options = {}) 
       if (parameter.is_vector()) return parameter.role == Role::gain ? 1 : 0;
       return options.embedding_deviation * random.normal();
     };
-    fill_parameter(parameter, [&](Index first_row, Tensor<Scalar>& rows) {
+    parameter.fill([&](Index first_row, Tensor<Scalar>& rows) {
       for (Index row = 0; row < rows.rows(); ++row) {
         Random random(derive_seed(derive_seed(options.seed, id), first_row + row));
         for (Scalar& weight : rows.row(row)) weight = static_cast<Scalar>(draw(random));

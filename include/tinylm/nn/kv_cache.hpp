@@ -28,7 +28,9 @@ class KvCache {
   explicit KvCache(const KvLayout& layout)
       : layout_(layout),
         key_cells_(PackedView<Scalar>::cells_needed(layout.format, key_shape())),
-        head_cells_(key_cells_ + PackedView<Scalar>::cells_needed(layout.format, value_shape())) {}
+        head_cells_(key_cells_ + PackedView<Scalar>::cells_needed(layout.format, value_shape())) {
+    if (layout.format == Format::int8) throw ConfigError("a KV cache is f32 or bf16, not int8");
+  }
 
   const KvLayout& layout() const { return layout_; }
   Index size() const { return size_; }

@@ -26,7 +26,12 @@ class Linear {
   /// x [rows, inputs] → y [rows, outputs]
   void forward(ConstView<Scalar> x, View<Scalar> y) const {
     check_shape(weight_->name, x, {x.rows(), inputs()});
-    multiply(x, weight_->packed_transpose(), y, {.bias = bias_ ? bias_->value.data() : nullptr});
+    const Scalar* bias = bias_ ? bias_->value.data() : nullptr;
+    if constexpr (PackedView<Scalar>::has_kernels) {
+      if (weight_->is_quantized())
+        return weight_->conditioning.multiply(x, weight_->packed_transpose(), y, bias);
+    }
+    multiply(x, weight_->packed_transpose(), y, {.bias = bias});
   }
 
   /// dW += dyᵀ·x, db += Σ dy, dx = dy·W. `dx` comes last, so it may be the memory of `x`.

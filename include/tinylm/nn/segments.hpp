@@ -3,6 +3,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,6 +24,9 @@ struct Segment {
 template <class Scalar>
 class Segments {
  public:
+  /// How keys and values are rounded for sequences that bring no cache; by default, as the weights suggest.
+  std::optional<Format> own_cache_format;
+
   Segments() = default;
 
   /// Whole sequences of these lengths.

@@ -10,41 +10,75 @@
 
 #include "tinylm/core/error.hpp"
 #include "tinylm/tensor/kernel/portable.hpp"
-#include "tinylm/tensor/kernel/x86.hpp"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+#include "tinylm/tensor/kernel/avx2.hpp"
+#include "tinylm/tensor/kernel/avx512.hpp"
+#endif
 
 namespace tinylm {
 
 struct InstructionSet {
   std::string_view name;
-  std::array<kernel::Kernels, 2> by_format;
-  bool has_bf16_dot_product = false;
+  kernel::RowKernels rows;
+  std::array<kernel::Kernels, 3> by_format;
+  std::array<bool, 3> has_instruction_for = {true, false, false};
 
   const kernel::Kernels& kernels(Format format) const { return by_format[static_cast<int>(format)]; }
+  bool has_dot_product(Format format) const { return has_instruction_for[static_cast<int>(format)]; }
+
+  /// This set with a faster product for one format.
+  InstructionSet extended(std::string_view new_name, Format format,
+                          void (*multiply)(const kernel::ProductJob&)) const {
+    InstructionSet set = *this;
+    set.name = new_name;
+    set.by_format[static_cast<int>(format)].multiply = multiply;
+    set.has_instruction_for[static_cast<int>(format)] = true;
+    return set;
+  }
 };
+
+#define TINYLM_INSTRUCTION_SET(set)                                            \
+  InstructionSet {                                                             \
+    #set, {set::largest, set::exponentiate, set::rotate}, {                    \
+      set::kernels<set::F32>, set::kernels<set::Bf16>, set::kernels<set::Int8> \
+    }                                                                          \
+  }
 
 /// The sets that this CPU can run, slowest first.
 inline const std::vector<InstructionSet>& available_instruction_sets() {
   static const std::vector<InstructionSet> available = [] {
     using namespace kernel;
-    std::vector<InstructionSet> sets;
-    sets.push_back({"portable", {portable::kernels<portable::F32>, portable::kernels<portable::Bf16>}});
+    std::vector sets = {TINYLM_INSTRUCTION_SET(portable)};
 #if defined(__x86_64__)
     __builtin_cpu_init();
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return sets;
-    sets.push_back({"avx2", {avx2::kernels<avx2::F32>, avx2::kernels<avx2::Bf16>}});
+    sets.push_back(TINYLM_INSTRUCTION_SET(avx2));
+    if (unsigned features = 0, unused = 0;  // clang's builtin does not know this one
+        __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) != 0 && (features & bit_AVXVNNI) != 0) {
+      sets.push_back(
+          sets.back().extended("avx_vnni", Format::int8, avx2::vnni::multiply<avx2::vnni::DotInt8>));
+    }
     if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq") ||
         !__builtin_cpu_supports("avx512vl")) {
       return sets;
     }
-    sets.push_back({"avx512", {avx512::kernels<avx512::F32>, avx512::kernels<avx512::Bf16>}});
+    sets.push_back(TINYLM_INSTRUCTION_SET(avx512));
+    if (!__builtin_cpu_supports("avx512vnni")) return sets;
+    sets.push_back(
+        sets.back().extended("avx512_vnni", Format::int8, avx512::vnni::multiply<avx512::vnni::DotInt8>));
     if (!__builtin_cpu_supports("avx512bf16")) return sets;
     sets.push_back(
-        {"avx512_bf16", {avx512::kernels<avx512::F32>, avx512_bf16::kernels<avx512_bf16::DotBf16>}, true});
+        sets.back().extended("avx512_bf16", Format::bf16, avx512::bf16::multiply<avx512::bf16::DotBf16>));
 #endif
     return sets;
   }();
   return available;
 }
+
+#undef TINYLM_INSTRUCTION_SET
 
 namespace detail {
 
@@ -78,7 +112,7 @@ inline void use_instruction_set(std::string_view name) {
 
 /// bf16 where the CPU multiplies it twice as fast as f32.
 inline Format fastest_training_format() {
-  return instruction_set().has_bf16_dot_product ? Format::bf16 : Format::f32;
+  return instruction_set().has_dot_product(Format::bf16) ? Format::bf16 : Format::f32;
 }
 
 }  // namespace tinylm

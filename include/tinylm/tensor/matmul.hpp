@@ -8,15 +8,15 @@
 
 namespace tinylm {
 
-/// What a product is added to: nothing, a row of biases, or what the output already holds.
 template <class Scalar>
-struct Addend {
-  const Scalar* bias = nullptr;
-  bool accumulate = false;
+struct ProductOptions {
+  const Scalar* bias = nullptr;  // a row to add to each row of the product
+  bool accumulate = false;       // or else add the product to what the output holds
+  bool rotate_left = false;      // int8 only: see conditioning.hpp
 };
 
 template <class Scalar>
-inline constexpr Addend<Scalar> accumulate = {.accumulate = true};
+inline constexpr ProductOptions<Scalar> accumulate = {.accumulate = true};
 
 namespace detail {
 
@@ -26,7 +26,7 @@ inline constexpr Index block_cells = 512;
 
 /// One thread's part: all rows of `left` times the columns of `right` from `first_col` on.
 inline void multiply_block(Operand<float> left, const PackedView<float>& right, Index first_col,
-                           View<float> out, Addend<float> addend) {
+                           View<float> out, ProductOptions<float> options) {
   const Format format = right.format();
   const kernel::Kernels& kernels = instruction_set().kernels(format);
   const Index block_depth = block_cells * values_per_cell(format);
@@ -36,32 +36,33 @@ inline void multiply_block(Operand<float> left, const PackedView<float>& right, 
   for (Index k = 0; k < right.rows(); k += block_depth) {
     const Index depth = std::min(block_depth, right.rows() - k);
     const float* source = left.data + k * left.col_stride;
-    const Index stride = kernel::padded_cells(format, depth);
+    const Index stride = kernel::left_stride(format, depth);
     if (!is_already_cells) {
       packed_left.reserve(round_up(out.rows(), kernel::strip_lines) * stride);
-      kernels.pack(
-          {source, left.row_stride, left.col_stride, out.rows(), depth, packed_left.data(), stride, false});
+      kernels.pack({source, left.row_stride, left.col_stride, out.rows(), depth, packed_left.data(), stride,
+                    false, options.rotate_left});
     }
     kernels.multiply({.left = is_already_cells ? source : packed_left.data(),
                       .left_stride = is_already_cells ? left.row_stride : stride,
                       .right = right.cell(k, first_col),
                       .strip_stride = right.strip_stride(),
+                      .column_scales = format == Format::int8 ? right.column_scales() + first_col : nullptr,
                       .rows = out.rows(),
                       .columns = out.cols(),
-                      .cells = ceil_div(depth, values_per_cell(format)),
+                      .cells = kernel::cells_for(format, depth),
                       .out = out.data(),
                       .out_stride = out.outerStride(),
-                      .bias = addend.bias == nullptr ? nullptr : addend.bias + first_col,
-                      .accumulate = addend.accumulate || k > 0});
+                      .bias = options.bias == nullptr ? nullptr : options.bias + first_col,
+                      .accumulate = options.accumulate || k > 0});
   }
 }
 
 /// Threads take blocks of rows. With fewer blocks than threads, as in decoding, they split the columns too.
 inline void multiply_in_blocks(Operand<float> left, const PackedView<float>& right, View<float> out,
-                               Addend<float> addend) {
+                               ProductOptions<float> options) {
   // One row costs about as much as four, since it waits for the weights to arrive.
   const Index threads = useful_parts((out.rows() + 4) * right.bytes() / 512);
-  if (threads == 1 && out.rows() <= block_rows) return multiply_block(left, right, 0, out, addend);
+  if (threads == 1 && out.rows() <= block_rows) return multiply_block(left, right, 0, out, options);
   Index row_parts = ceil_div(out.rows(), block_rows);
   if (row_parts > threads) row_parts = round_up(row_parts, threads);
   const Index col_parts = ceil_div(threads, row_parts);
@@ -74,19 +75,19 @@ inline void multiply_in_blocks(Operand<float> left, const PackedView<float>& rig
     const Shape size = {std::min(rows, out.rows() - row), std::min(cols, out.cols() - col)};
     if (size.rows <= 0 || size.cols <= 0) return;
     multiply_block(left.block(row, 0, {size.rows, left.shape.cols}), right, col,
-                   out.block(row, col, size.rows, size.cols), addend);
+                   out.block(row, col, size.rows, size.cols), options);
   });
 }
 
 /// Scalars without a kernel use Eigen's product, a strip at a time.
 template <class Scalar>
 void multiply_with_eigen(Operand<Scalar> left, const PackedView<Scalar>& right, View<Scalar> out,
-                         Addend<Scalar> addend) {
+                         ProductOptions<Scalar> options) {
   using Strides = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
   using Strided = Eigen::Map<const Matrix<Scalar>, Eigen::Unaligned, Strides>;
   const Strided a(left.data, left.shape.rows, left.shape.cols, Strides(left.row_stride, left.col_stride));
-  if (!addend.accumulate) out.setZero();
-  if (addend.bias != nullptr) out += Strided(addend.bias, out.rows(), out.cols(), Strides(0, 1));
+  if (!options.accumulate) out.setZero();
+  if (options.bias != nullptr) out += Strided(options.bias, out.rows(), out.cols(), Strides(0, 1));
   for (Index col = 0; col < out.cols(); col += kernel::strip_lines) {
     const Index cols = std::min(kernel::strip_lines, out.cols() - col);
     const Strided strip(right.cell(0, col), right.rows(), cols, Strides(kernel::strip_lines, 1));
@@ -96,21 +97,23 @@ void multiply_with_eigen(Operand<Scalar> left, const PackedView<Scalar>& right, 
 
 }  // namespace detail
 
-/// out [M, N] = left [M, K] · right [K, N] + addend. `left` is rounded to the format of `right`.
+/// out [M, N] = left [M, K] · right [K, N]. `left` is rounded to the format of `right`.
 /// A row of `out` has the same bits whatever the other rows and the number of threads are.
 template <class Scalar>
 void multiply(std::type_identity_t<Operand<Scalar>> left, const PackedView<Scalar>& right,
-              std::type_identity_t<View<Scalar>> out, Addend<Scalar> addend = {}) {
+              std::type_identity_t<View<Scalar>> out, ProductOptions<Scalar> options = {}) {
   if (left.shape.cols != right.rows() || right.rows() == 0) {
     throw ShapeError("multiply: cannot multiply shape ", left.shape, " by shape ", shape_of(right));
   }
   check_shape("multiply's output", out, {left.shape.rows, right.cols()});
-  if (addend.bias != nullptr && addend.accumulate) throw ConfigError("multiply: give a bias or accumulate");
+  if (options.bias != nullptr && options.accumulate) throw ConfigError("multiply: give a bias or accumulate");
+  if (right.format() == Format::int8 && left.col_stride != 1)
+    throw ConfigError("multiply: int8 cannot transpose");
   if (out.size() == 0) return;
   if constexpr (PackedView<Scalar>::has_kernels) {
-    detail::multiply_in_blocks(left, right, out, addend);
+    detail::multiply_in_blocks(left, right, out, options);
   } else {
-    detail::multiply_with_eigen(left, right, out, addend);
+    detail::multiply_with_eigen(left, right, out, options);
   }
 }
 

@@ -43,13 +43,19 @@ class PackedView {
  public:
   PackedView() = default;
   PackedView(Scalar* cells, Format format, Shape shape)
-      : cells_(cells), format_(format), shape_(shape), strip_stride_(cells_needed(format, {shape.rows, 1})) {
+      : cells_(cells),
+        format_(format),
+        shape_(shape),
+        strip_stride_(kernel::padded_cells(format, shape.rows) * kernel::strip_lines),
+        scales_(cells + strip_stride_ * ceil_div(shape.cols, kernel::strip_lines)) {
     if (!has_kernels && format != Format::f32)
       throw ConfigError("only float can be packed as ", name_of(format));
   }
 
   static Index cells_needed(Format format, Shape shape) {
-    return kernel::padded_cells(format, shape.rows) * round_up(shape.cols, kernel::strip_lines);
+    const Index depth = kernel::padded_cells(format, shape.rows);
+    const Index columns = round_up(shape.cols, kernel::strip_lines);
+    return depth * columns + (format == Format::int8 ? columns : 0);
   }
 
   static constexpr bool has_kernels = std::is_same_v<Scalar, float>;
@@ -62,10 +68,13 @@ class PackedView {
 
   /// The cell that holds the value at (row, col).
   Scalar* cell(Index row, Index col) const {
-    const Index depth = format_ == Format::f32 ? row : row / 2;
+    const Index depth = row >> log2_values_per_cell(format_);
     return cells_ + col / kernel::strip_lines * strip_stride_ + depth * kernel::strip_lines +
            col % kernel::strip_lines;
   }
+
+  /// In int8, a value is a whole number of steps, and each column has its own size of step.
+  Scalar* column_scales() const { return scales_; }
 
   PackedView top_left(Shape size) const {
     check_fits("packed view", 0, 0, size);
@@ -78,9 +87,10 @@ class PackedView {
   /// 32 × 16: values after a ragged block may be overwritten with zeros.
   void write(Operand<Scalar> values, Index first_row = 0, Index first_col = 0) const {
     check_fits("pack", first_row, first_col, values.shape);
+    if (format_ == Format::int8) throw ConfigError("pack: int8 takes values that are already quantized");
     if constexpr (has_kernels) {
       if (first_col % kernel::strip_lines == 0 && first_row % (16 * values_per_cell(format_)) == 0) {
-        return write_strips(values, first_row, first_col);
+        return write_strips(values, format_, first_row, first_col);
       }
     }
     for (Index row = 0; row < values.shape.rows; ++row) {
@@ -88,6 +98,33 @@ class PackedView {
         set(first_row + row, first_col + col, values.data[row * values.row_stride + col * values.col_stride]);
       }
     }
+  }
+
+  /// Stores whole columns of an int8 matrix from `first_col` on, which is a multiple of 16. Each is given as
+  /// a row of `steps`, with its scale.
+  void write_quantized(ConstView<std::int8_t> steps, ConstView<float> scales, Index first_col = 0) const
+    requires has_kernels
+  {
+    check_shape("pack", steps, {steps.rows(), rows()});
+    check_shape("pack's scales", scales, {1, steps.rows()});
+    check_fits("pack", 0, first_col, {rows(), steps.rows()});
+    if (format_ != Format::int8 || first_col % kernel::strip_lines != 0)
+      throw ConfigError("pack: needs an int8 strip");
+    // Four neighbouring bytes are a cell already, so the f32 packer can move them.
+    auto cells = Tensor<float>::scratch(steps.rows(), kernel::cells_for(format_, rows()));
+    for (Index line = 0; line < steps.rows(); ++line) {
+      auto* bytes = reinterpret_cast<std::uint8_t*>(&cells(line, 0));
+      const std::int8_t* source = steps.row(line).data();
+      for (Index k = 0, end = rows(); k < end; ++k) bytes[k] = source[k] + kernel::int8_offset;
+    }
+    write_strips(cells.transpose(), Format::f32, 0, first_col);
+    std::copy_n(scales.data(), scales.cols(), column_scales() + first_col);
+  }
+
+  /// The whole number at (row, col) of an int8 matrix.
+  std::int8_t step(Index row, Index col) const {
+    return static_cast<std::int8_t>(static_cast<std::uint8_t>(*address<std::uint8_t>(row, col)) -
+                                    kernel::int8_offset);
   }
 
   /// Copies one column to `out`, which has room for rows() values.
@@ -104,21 +141,21 @@ class PackedView {
     }
   }
 
-  void write_strips(Operand<float> values, Index first_row, Index first_col) const {
+  void write_strips(Operand<float> values, Format packer, Index first_row, Index first_col) const {
     const auto [depth, columns] = values.shape;
     const Index parts = useful_parts(depth * columns / 16);
     const Index part_columns = round_up(ceil_div(columns, parts), kernel::strip_lines);
     parallel_for(parts, [&, depth = depth, columns = columns](Index part) {
       const Index first = part * part_columns;
       if (first >= columns) return;
-      instruction_set().kernels(format_).pack({.source = values.data + first * values.col_stride,
-                                               .line_stride = values.col_stride,
-                                               .depth_stride = values.row_stride,
-                                               .lines = std::min(part_columns, columns - first),
-                                               .depth = depth,
-                                               .cells = cell(first_row, first_col + first),
-                                               .stride = strip_stride_,
-                                               .into_strips = true});
+      instruction_set().kernels(packer).pack({.source = values.data + first * values.col_stride,
+                                              .line_stride = values.col_stride,
+                                              .depth_stride = values.row_stride,
+                                              .lines = std::min(part_columns, columns - first),
+                                              .depth = depth,
+                                              .cells = cell(first_row, first_col + first),
+                                              .stride = strip_stride_,
+                                              .into_strips = true});
     });
   }
 
@@ -140,6 +177,7 @@ class PackedView {
 
   Scalar get(Index row, Index col) const {
     if (format_ == Format::f32) return *cell(row, col);
+    if (format_ == Format::int8) return step(row, col) * column_scales()[col];
     std::uint16_t upper_half;
     std::memcpy(&upper_half, address<std::uint16_t>(row, col), sizeof upper_half);
     return std::bit_cast<float>(std::uint32_t{upper_half} << 16);
@@ -149,6 +187,7 @@ class PackedView {
   Format format_ = Format::f32;
   Shape shape_;
   Index strip_stride_ = 0;
+  Scalar* scales_ = nullptr;
 };
 
 /// A packed matrix that owns its memory.

@@ -171,7 +171,7 @@ auto row_of(AnyMatrix& matrix, Index row) {
 /// Calls visit(row) for each row of `matrix`, on several threads if it is large.
 template <class AnyMatrix, class Visit>
 void for_each_row(const AnyMatrix& matrix, const Visit& visit) {
-  for_each_index(matrix.rows(), matrix.rows() * matrix.cols() / 8, visit);
+  for_each_index(matrix.rows(), matrix.rows() * matrix.cols() / 16, visit);
 }
 
 /// target = source

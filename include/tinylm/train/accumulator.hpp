@@ -18,7 +18,7 @@ template <class Scalar>
 class GradientAccumulator {
  public:
   explicit GradientAccumulator(const Transformer<Scalar>& model, Index workers = 1)
-      : model_(model), blocks_(row_blocks(model.parameters())), squares_(blocks_.size()) {
+      : model_(model), blocks_(model.parameters().row_blocks()), squares_(blocks_.size()) {
     check_count("workers", workers, 1);
     for (Index i = 0; i < workers; ++i) workers_.push_back({Gradients<Scalar>(model.parameters())});
   }

@@ -20,7 +20,7 @@ template <class Scalar>
 class Adam {
  public:
   explicit Adam(ParameterTable<Scalar>& table, const AdamOptions& options = {})
-      : table_(table), options_(options), blocks_(row_blocks(table)), mean_(table), mean_square_(table) {
+      : table_(table), options_(options), blocks_(table.row_blocks()), mean_(table), mean_square_(table) {
     check_fraction("beta1", options.beta1);
     check_fraction("beta2", options.beta2);
     check_positive("epsilon", options.epsilon);
@@ -51,7 +51,7 @@ class Adam {
       weight = kept * weight - step_size * mean / ((mean_square * unbias_square).sqrt() + epsilon);
 
       block.of(gradients[block.id]).setZero();
-      parameter.repack(block.first_row, block.rows);
+      parameter.repack(block);
     });
   }
 

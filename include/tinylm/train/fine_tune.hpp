@@ -24,19 +24,18 @@ inline Transformer<float> with_options(Transformer<float> old, const ModelOption
   old.parameters().check_trainable("fine-tuning");
   if (old.config() == Config(options)) return old;
   Transformer<float> changed(options, old.parameters().storage());
+  changed.parameters().allocate();
   for (Index id = 0; id < changed.parameters().size(); ++id) {
     Parameter<float>& parameter = changed.parameters()[id];
     const Parameter<float>* source = old.parameters().find(parameter.name);
     if (source == nullptr) throw ConfigError("the model has no weights for '", parameter.name, "'");
-    const bool can_grow = parameter.role == Role::embedding || parameter.role == Role::head;
+    const bool can_grow = parameter.is_vocabulary_table();
     check_shape(parameter.name, source->value,
                 {can_grow ? std::min(source->shape.rows, parameter.shape.rows) : parameter.shape.rows,
                  parameter.shape.cols});
-    parameter.allocate();
     parameter.value.rowwise() = Tensor<float>(source->value.colwise().mean()).row(0);
     parameter.value.topRows(source->shape.rows) = source->value;
     parameter.repack();
-    old.parameters()[source->id].release();
   }
   return changed;
 }

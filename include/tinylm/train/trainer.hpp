@@ -102,7 +102,7 @@ class Trainer {
   void validate(const TrainCallbacks& callbacks) {
     const Stopwatch validation_time;
     if (has_validation()) {
-      progress_.valid_loss = evaluate(model_, data_.valid, step_.context()).mean();
+      progress_.valid_loss = evaluate(model_, data_.valid, {.context = step_.context()}).mean();
       if (!is_finite(*progress_.valid_loss)) {
         throw NumericError("the validation loss is NaN or infinite at step ", progress_.step,
                            "; a lower learning rate may help");

@@ -3,21 +3,17 @@
 /// Successive cells of one line, from a source that is contiguous along the depth.
 template <class F>
 TINYLM_INLINE Cells cells_of_one_line(const float* source, Index depth) {
-  if constexpr (F::values == 1) {
-    return F::encode({load(source, depth)});
-  } else {
-    const Floats first = load(source, depth);
-    const Floats second = load(source + lanes, depth - lanes);
-    return F::encode({unzip<0>(first, second), unzip<1>(first, second)});
-  }
+  Floats value[F::values];
+  TINYLM_FOR(i, F::values) value[i] = load(source + i * lanes, depth - i * lanes);
+  deal(value);
+  return F::encode(value);
 }
 
 /// One cell of successive lines, from a source that is contiguous along the lines.
 template <class F>
 TINYLM_INLINE Cells one_cell_of_lines(const float* source, Index depth_stride, Index lines, Index depth) {
   Floats value[F::values];
-  TINYLM_UNROLL
-  for (int i = 0; i < F::values; ++i) value[i] = load(source + i * depth_stride, i < depth ? lines : 0);
+  TINYLM_FOR(i, F::values) value[i] = load(source + i * depth_stride, i < depth ? lines : 0);
   return F::encode(value);
 }
 
@@ -25,20 +21,23 @@ TINYLM_INLINE Cells one_cell_of_lines(const float* source, Index depth_stride, I
 template <class F, bool along_depth>
 TINYLM_INLINE void pack_square(const PackJob& job, Index line, Index cell, Index lines, Index depth) {
   const float* source = job.source + line * job.line_stride + cell * F::values * job.depth_stride;
+  // A square's source is many short runs far apart, which the CPU does not foresee.
+  const Index run_stride = along_depth ? job.line_stride : job.depth_stride;
+  TINYLM_FOR(run, (along_depth ? lanes : lanes * F::values)) {
+    if (!along_depth) __builtin_prefetch(source + (run + lanes * F::values) * run_stride, 0, 2);
+  }
   Cells square[lanes];
-  TINYLM_UNROLL
-  for (int i = 0; i < lanes; ++i) {
+  TINYLM_FOR(i, lanes) {
     square[i] = along_depth ? cells_of_one_line<F>(source + i * job.line_stride, i < lines ? depth : 0)
                             : one_cell_of_lines<F>(source + i * F::values * job.depth_stride,
                                                    job.depth_stride, lines, depth - i * F::values);
   }
-  if (along_depth == job.into_strips) transpose(square);
+  if (along_depth == job.into_strips) deal(square);
   float* corner = job.into_strips
                       ? job.cells + line / strip_lines * job.stride + cell * strip_lines + line % strip_lines
                       : job.cells + line * job.stride + cell;
   const Index step = job.into_strips ? strip_lines : job.stride;
-  TINYLM_UNROLL
-  for (int i = 0; i < lanes; ++i) store(square[i], corner + i * step);
+  TINYLM_FOR(i, lanes) store(square[i], corner + i * step);
 }
 
 /// Visits the squares in the source's order. Whole squares get constant bounds, and so code without tests.
@@ -73,8 +72,54 @@ void pack_lines(const PackJob job) {
   }
 }
 
+/// Scales each group of a line so that its largest magnitude is 127, and rounds. A scale for the whole line
+/// would let one outlier, which real models have, erase all other values.
+template <class F>
+void quantize_lines(const PackJob job) {
+  const Index cells = padded_cells(Format::int8, job.depth);
+  for (Index line = 0; line < job.lines; ++line) {
+    float* out = job.cells + line * job.stride;
+    float* group_numbers = out + cells;
+    for (Index cell = 0; cell < cells; cell += group_cells, group_numbers += 2) {
+      const float* source = job.source + line * job.line_stride + cell * F::values;
+      const Index count = job.depth - cell * F::values;
+      Floats x[group_vectors];
+      if (count >= group_vectors * lanes) {
+        TINYLM_FOR(v, group_vectors) x[v] = load(source + v * lanes);
+        if (job.rotate) rotate_group(x);
+      } else {
+        TINYLM_FOR(v, group_vectors) x[v] = load(source + v * lanes, count - v * lanes);
+      }
+
+      Floats magnitude = splat(1e-30F);  // a group of zeros needs a scale too
+      TINYLM_FOR(v, group_vectors) magnitude = maximum(magnitude, Floats(Cells(x[v]) & 0x7FFFFFFF));
+      const float scale = maximum_of_lanes(magnitude)[0] * (1.0F / 127);
+      Cells sum = {};
+      TINYLM_FOR(v, group_vectors / F::values) {
+        Floats steps[F::values];
+        TINYLM_FOR(i, F::values) {
+          steps[i] = fused_multiply_add(x[v * F::values + i], splat(1 / scale), splat(rounding_shift));
+          sum += Cells(steps[i]) - rounding_shift_bits;
+        }
+        deal(steps);
+        store(F::encode(steps), out + cell + v * lanes);
+      }
+      const std::uint32_t correction = 0 - int8_offset * sum_of_lanes(sum)[0];
+      group_numbers[0] = scale;
+      std::memcpy(group_numbers + 1, &correction, sizeof correction);
+    }
+  }
+}
+
 template <class F>
 void pack(const PackJob& job) {
-  if (job.depth_stride != 1) return pack_squares<F, false>(job);
-  return job.into_strips ? pack_squares<F, true>(job) : pack_lines<F>(job);
+  if constexpr (is_quantized<F>) {
+    quantize_lines<F>(job);
+  } else if (job.depth_stride != 1) {
+    pack_squares<F, false>(job);
+  } else if (job.into_strips) {
+    pack_squares<F, true>(job);
+  } else {
+    pack_lines<F>(job);
+  }
 }

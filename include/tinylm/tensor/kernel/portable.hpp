@@ -1,4 +1,5 @@
-// Any CPU: the compiler maps 16-byte vectors to whatever the build's flags allow.
+// Any CPU: the compiler maps 16-byte vectors to whatever the build's flags allow. This file also says what
+// each primitive of an instruction set means.
 #pragma once
 
 #include "tinylm/tensor/kernel/jobs.hpp"
@@ -9,9 +10,28 @@ namespace tinylm::kernel::portable {
 inline constexpr int lanes = 4;
 inline constexpr int registers = 16;
 
-template <class Vector>
-TINYLM_INLINE Vector fused_multiply_add(Vector a, Vector b, Vector c) {
-  return a * b + c;
+#include "tinylm/tensor/kernel/types.inc"
+
+TINYLM_INLINE Floats fused_multiply_add(Floats a, Floats b, Floats c) { return a * b + c; }
+
+/// `b` if either is a NaN.
+TINYLM_INLINE Floats maximum(Floats a, Floats b) { return a > b ? a : b; }
+
+/// Adds the products of neighbouring lanes, each of which fits in 16 bits.
+TINYLM_INLINE Ints multiply_pairs(Shorts a, Shorts b) {
+  const auto products = Cells(a * b);
+  return (Ints(products << 16) >> 16) + (Ints(products) >> 16);
+}
+
+/// These two do not touch the memory of lanes outside the mask.
+inline Floats masked_load(const float* from, Ints mask) {
+  Floats vector = {};
+  for (int lane = 0; lane < lanes && mask[lane] != 0; ++lane) vector[lane] = from[lane];
+  return vector;
+}
+
+inline void masked_store(Floats vector, float* to, Ints mask) {
+  for (int lane = 0; lane < lanes && mask[lane] != 0; ++lane) to[lane] = vector[lane];
 }
 
 #include "tinylm/tensor/kernel/all.inc"
