@@ -1,9 +1,10 @@
 tinylm_need(CLI11 CLI11::CLI11 https://github.com/CLIUtils/CLI11.git v2.1.2 include)
 
 # Flags for our own code. The library's target passes none of them on.
+add_library(tinylm_warnings INTERFACE)
+target_compile_options(tinylm_warnings INTERFACE -Wall -Wextra -Wpedantic $<$<BOOL:${TINYLM_WERROR}>:-Werror>)
 add_library(tinylm_flags INTERFACE)
-target_link_libraries(tinylm_flags INTERFACE tinylm::tinylm)
-target_compile_options(tinylm_flags INTERFACE -Wall -Wextra -Wpedantic $<$<BOOL:${TINYLM_WERROR}>:-Werror>)
+target_link_libraries(tinylm_flags INTERFACE tinylm::tinylm tinylm_warnings)
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-march=native TINYLM_HAS_MARCH_NATIVE)
 if(TINYLM_NATIVE AND TINYLM_HAS_MARCH_NATIVE)

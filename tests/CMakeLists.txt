@@ -1,22 +1,33 @@
 tinylm_need(doctest doctest::doctest https://github.com/doctest/doctest.git v2.4.9 .)
 
-add_library(tinylm_test_flags INTERFACE)
-target_link_libraries(tinylm_test_flags INTERFACE tinylm_flags doctest::doctest)
-target_compile_definitions(tinylm_test_flags INTERFACE
+add_library(tinylm_test_main OBJECT main.cpp)
+target_link_libraries(tinylm_test_main PUBLIC doctest::doctest)
+target_include_directories(tinylm_test_main PUBLIC .)
+target_compile_definitions(tinylm_test_main PUBLIC
   TINYLM_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
   TINYLM_SOURCE="${PROJECT_SOURCE_DIR}"
   TINYLM_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 
-add_library(tinylm_test_main OBJECT main.cpp)
-target_link_libraries(tinylm_test_main PUBLIC doctest::doctest)
-
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(tinylm-tests ${sources})
-target_link_libraries(tinylm-tests PRIVATE tinylm_test_main tinylm_test_flags tinylm_compiled)
-# The model itself comes optimized from tinylm_compiled. Eigen's assertions stay on in the tests' own code.
-target_compile_options(tinylm-tests PRIVATE -O1 -UNDEBUG)
+target_link_libraries(tinylm-tests PRIVATE tinylm_test_main tinylm_compiled)
+# The model comes optimized from tinylm_compiled. The tests' own code builds quickly, and keeps Eigen's assertions.
+target_compile_options(tinylm-tests PRIVATE -Og -UNDEBUG)
+set_target_properties(tinylm-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 add_dependencies(tinylm-tests tinylm-train tinylm-generate tinylm-eval tinylm-convert tinylm-tokenize tinylm-bench)
 foreach(source ${sources})
   cmake_path(GET source STEM name)
   add_test(NAME ${name} COMMAND tinylm-tests --source-file=*/${name}.cpp)
 endforeach()
+
+add_executable(tinylm-host-test host/first.cpp host/second.cpp kernel_test.cpp)
+find_package(OpenMP QUIET)
+target_link_libraries(tinylm-host-test PRIVATE tinylm_test_main tinylm::tinylm tinylm_warnings
+                      $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+target_compile_options(tinylm-host-test PRIVATE -O0 -UNDEBUG)
+add_test(NAME host_test COMMAND tinylm-host-test)
+add_test(NAME check_one_layer COMMAND check_one_layer)
+
+# For reference/check_models.py.
+#add_executable(tinylm-dump-logits EXCLUDE_FROM_ALL reference/dump_logits.cpp)
+#target_link_libraries(tinylm-dump-logits PRIVATE tinylm_compiled)

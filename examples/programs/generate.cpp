@@ -7,6 +7,16 @@
 namespace tinylm {
 namespace {
 
+std::pair<TokenId, float> parse_bias(const std::string& text) {
+  TokenId id = 0;
+  float bias = 0;
+  int length = 0;
+  if (std::sscanf(text.c_str(), "%9d=%f%n", &id, &bias, &length) != 2 || length != std::ssize(text)) {
+    throw ConfigError("--logit-bias ", text, " is not of the form ID=BIAS");
+  }
+  return {id, bias};
+}
+
 struct Flags {
   ModelFlags model;
   std::string prompt;
@@ -25,7 +35,8 @@ struct Flags {
     app.add_flag("--parse-special", options.prompt.parse_special,
                  "Read names such as <eos> as control tokens");
     app.add_option("--count", count, "Samples, generated together");
-    app.add_option("--seed", options.seed, "Seed (default: a fresh one, which is printed)");
+    app.add_option("--seed", options.seed, "Seed (default: a fresh one, which is printed)")
+        ->check(unsigned_seed);
 
     app.option_defaults()->group("Length");
     app.add_option("--max-tokens", options.max_tokens, "Most tokens in a sample");
@@ -52,10 +63,12 @@ struct Flags {
                    "Subtracted once for any use in the output");
     app.add_option("--no-repeat-ngram", sampling.no_repeat_ngram,
                    "Never repeat a run of this many tokens (0: off)");
-    app.add_option("--logit-bias", sampling.logit_bias,
-                   "ID BIAS, added to that token's logit; may be repeated")
-        ->allow_extra_args(false)
-        ->default_str("");
+    const auto set_biases = [this](const std::vector<std::string>& pairs) {
+      for (const std::string& pair : pairs) sampling.logit_bias.push_back(parse_bias(pair));
+    };
+    app.add_option_function<std::vector<std::string>>("--logit-bias", set_biases,
+                                                      "ID=BIAS, added to that token's logit; may be repeated")
+        ->allow_extra_args(false);
     app.add_option("--logprobs", options.logprobs,
                    "With --json, log-probabilities and this many alternatives");
   }

@@ -16,6 +16,9 @@ inline const std::map<std::string, Format> weight_formats = {
 inline const std::map<std::string, Documents> document_kinds = {
     {"file", Documents::file}, {"line", Documents::line}, {"paragraph", Documents::paragraph}};
 
+/// CLI11 would wrap a negative seed around.
+inline const CLI::Validator unsigned_seed = CLI::Range(0.0, 0x1p64, "0 or more");
+
 /// MODEL and --weights.
 struct ModelFlags {
   std::string folder;

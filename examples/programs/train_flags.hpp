@@ -126,7 +126,8 @@ class TrainFlags {
     add<Index>("--patience", "Stop after this many evaluations without a new best (0: off)",
                TINYLM_PART(training.patience));
     add<std::uint64_t>("--seed", "Seed of the weights, the order and dropout (default: 0)",
-                       TINYLM_PART(training.seed));
+                       TINYLM_PART(training.seed))
+        ->check(unsigned_seed);
   }
 
 #undef TINYLM_PART

@@ -54,7 +54,9 @@ class Buffer {
 
   /// Makes room for `count` numbers. If it has to grow, the contents become zeros.
   void reserve(Index count) {
-    if (count > capacity()) memory_ = allocate(count);
+    if (count <= capacity()) return;
+    // Room to spare keeps sizes that creep up, as in decoding, from allocating at each step.
+    memory_ = allocate(std::max({count, capacity() + capacity() / 4, Index{is_scratch_ ? 4096 : 0}}));
   }
 
  private:

@@ -19,7 +19,7 @@ struct ModelOptions {
   Index context = 128;
   Index kv_heads = 0;   // 0: as many as `heads`
   Index head_size = 0;  // 0: width / heads
-  Index hidden = 0;     // of the feed-forward layer; 0: 4 × width
+  Index hidden = 0;     // of the feed-forward layer; 0: 4 × width, or about 8/3 × width for SwiGLU
   PositionKind positions = PositionKind::sinusoidal;
   NormKind norm = NormKind::layer;
   ActivationKind activation = ActivationKind::gelu;
@@ -50,7 +50,7 @@ class Config : public ModelOptions {
     }
     if (kv_heads == 0) kv_heads = heads;
     if (head_size == 0) head_size = width / heads;
-    if (hidden == 0) hidden = 4 * width;
+    if (hidden == 0) hidden = activation == ActivationKind::swiglu ? round_up(8 * width / 3, 32) : 4 * width;
     check_count("kv_heads", kv_heads, 1, heads);
     check_count("head_size", head_size, 1, 1 << 16);
     check_count("hidden", hidden, 1, 1 << 20);

@@ -13,6 +13,8 @@ struct InitOptions {
   std::uint64_t seed = 0;
   /// The standard deviation of an embedding that is only looked up, and of learned positions.
   double embedding_deviation = 1;
+  /// Start the last matrix of each branch at zero, so that a block first passes its input on unchanged.
+  bool silent_branches = false;
 };
 
 /// PyTorch's defaults: a layer with n inputs is uniform within ±1/√n, tables are normal, gains are 1.
@@ -23,7 +25,9 @@ void initialize(ParameterTable<Scalar>& table, const InitOptions& options = {}) 
   for (Index id = 0; id < table.size(); ++id) {
     Parameter<Scalar>& parameter = table[id];
     const double bound = parameter.fan_in > 0 ? 1 / std::sqrt(static_cast<double>(parameter.fan_in)) : 0;
+    const bool is_silent = options.silent_branches && (parameter.name.ends_with(".output.weight") || parameter.name.ends_with(".down.weight"));
     const auto draw = [&](Random& random) -> double {
+      if (is_silent) return 0;
       if (parameter.fan_in > 0) return bound * (2 * random.uniform() - 1);
       if (parameter.is_vector()) return parameter.role == Role::gain ? 1 : 0;
       return options.embedding_deviation * random.normal();

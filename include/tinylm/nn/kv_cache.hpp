@@ -39,6 +39,9 @@ class KvCache {
 
   /// Allocates ahead, so that growing to `positions` allocates nothing.
   void reserve(Index positions) {
+    if (capacity() >= positions) return;
+    check_fits_in_memory("the KV cache",
+                         ceil_div(positions, page_size) * page_cells() * Index{sizeof(Scalar)});
     while (capacity() < positions) pages_.push_back(new_page());
   }
 

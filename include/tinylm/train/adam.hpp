@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
+#include <vector>
 
 #include "tinylm/core/checks.hpp"
 #include "tinylm/nn/gradients.hpp"
@@ -19,8 +21,17 @@ struct AdamOptions {
 template <class Scalar>
 class Adam {
  public:
-  explicit Adam(ParameterTable<Scalar>& table, const AdamOptions& options = {})
-      : table_(table), options_(options), blocks_(table.row_blocks()), mean_(table), mean_square_(table) {
+  /// It updates the parameters that `selects` accepts, and by default all.
+  explicit Adam(ParameterTable<Scalar>& table, const AdamOptions& options = {},
+                const std::function<bool(const Parameter<Scalar>&)>& selects = {})
+      : table_(table), options_(options), mean_(table.size()), mean_square_(table.size()) {
+    table.check_trainable("an optimizer");
+    for (Index id = 0; id < table.size(); ++id) {
+      if (selects && !selects(table[id])) continue;
+      for (const RowBlock& block : table[id].row_blocks()) blocks_.push_back(block);
+      mean_[id].resize(table[id].shape.rows, table[id].shape.cols);
+      mean_square_[id].resize(table[id].shape.rows, table[id].shape.cols);
+    }
     check_fraction("beta1", options.beta1);
     check_fraction("beta2", options.beta2);
     check_positive("epsilon", options.epsilon);
@@ -59,8 +70,8 @@ class Adam {
   ParameterTable<Scalar>& table_;
   AdamOptions options_;
   std::vector<RowBlock> blocks_;
-  Gradients<Scalar> mean_;
-  Gradients<Scalar> mean_square_;
+  std::vector<Tensor<Scalar>> mean_;
+  std::vector<Tensor<Scalar>> mean_square_;
   Index steps_ = 0;
 };
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "tinylm/train/adam.hpp"
+#include "tinylm/train/optimizer.hpp"
 #include "tinylm/train/schedule.hpp"
 
 namespace tinylm {
@@ -16,6 +16,7 @@ struct TrainOptions {
   Index stride = 0;                    // see WindowOrder
   Schedule schedule = {};
   AdamOptions adam = {};
+  std::optional<MuonOptions> muon = {};  // for the blocks' matrices, in place of Adam
   double clip_norm = 1;                  // 0: off
   std::optional<Format> precision = {};  // of the products; by default the fastest on this CPU
   std::optional<Index> eval_every = {};  // steps; 0: only at the end; by default about 5% of the work

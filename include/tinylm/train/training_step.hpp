@@ -4,7 +4,6 @@
 
 #include "tinylm/model/token_stream.hpp"
 #include "tinylm/train/accumulator.hpp"
-#include "tinylm/train/adam.hpp"
 #include "tinylm/train/options.hpp"
 #include "tinylm/train/windows.hpp"
 
@@ -22,7 +21,7 @@ class TrainingStep {
         windows_(text.size(), context_, options.stride, derive_seed(options.seed, 1)),
         workers_(choose_workers(model.parameters().count(), options.batch)),
         accumulator_(model, workers_),
-        optimizer_(model.parameters(), options.adam) {
+        optimizer_(model.parameters(), options.adam, options.muon) {
     options.validate();
     const Format fastest = PackedView<Scalar>::has_kernels ? fastest_training_format() : Format::f32;
     model.parameters().convert({.format = options.precision.value_or(fastest)});
@@ -73,7 +72,7 @@ class TrainingStep {
   WindowOrder windows_;
   Index workers_;
   GradientAccumulator<Scalar> accumulator_;
-  Adam<Scalar> optimizer_;
+  Optimizer<Scalar> optimizer_;
 };
 
 }  // namespace tinylm

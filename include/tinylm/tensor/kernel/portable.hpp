@@ -12,7 +12,15 @@ inline constexpr int registers = 16;
 
 #include "tinylm/tensor/kernel/types.inc"
 
-TINYLM_INLINE Floats fused_multiply_add(Floats a, Floats b, Floats c) { return a * b + c; }
+/// Where the CPU can fuse, say so: left to itself, the compiler fuses in some tile sizes and not in others.
+TINYLM_INLINE Floats fused_multiply_add(Floats a, Floats b, Floats c) {
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+  TINYLM_FOR(lane, lanes) c[lane] = __builtin_fmaf(a[lane], b[lane], c[lane]);
+  return c;
+#else
+  return a * b + c;
+#endif
+}
 
 /// `b` if either is a NaN.
 TINYLM_INLINE Floats maximum(Floats a, Floats b) { return a > b ? a : b; }

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "tinylm/core/checks.hpp"
+#include "tinylm/nn/gradients.hpp"
+#include "tinylm/tensor/matmul.hpp"
+
+namespace tinylm {
+
+struct MuonOptions {
+  double relative_rate = 2;  // its learning rate over Adam's
+  double momentum = 0.9;
+  double weight_decay = 0;
+  Index iterations = 5;
+};
+
+/// Pushes all singular values of `x` towards 1 and keeps its singular vectors, by Newton-Schulz iteration:
+///   X ← X·(a + b·A + c·A²) with A = XᵀX,
+/// which applies as + bs³ + cs⁵ to each singular value s. The coefficients, Keller Jordan's, give up converging
+/// exactly for raising small values quickly: all end between about 0.7 and 1.2.
+template <class Scalar>
+void orthogonalize(Tensor<Scalar>& x, Index iterations, Format format) {
+  constexpr Scalar a = 3.4445, b = -4.7750, c = 2.0315;
+  const auto pack = [format](Operand<Scalar> values) { return PackedMatrix<Scalar>::scratch(format, values); };
+  const bool is_tall = x.rows() >= x.cols();  // a wide X is treated as its transpose, to keep A small
+  const Index size = std::min(x.rows(), x.cols());
+  auto gram = Tensor<Scalar>::scratch(size, size);
+  auto polynomial = Tensor<Scalar>::scratch(size, size);
+  auto next = Tensor<Scalar>::scratch(x.rows(), x.cols());
+
+  x *= 1 / (x.norm() + Scalar{1e-20F});  // no singular value exceeds this norm
+  for (Index i = 0; i < iterations; ++i) {
+    const auto packed_x = pack(x);
+    is_tall ? multiply(x.transpose(), packed_x, gram) : multiply(x, pack(x.transpose()), gram);
+    multiply(gram, pack(gram), polynomial);
+    polynomial = b * gram + c * polynomial;
+    polynomial.diagonal().array() += a;
+    is_tall ? multiply(x, pack(polynomial), next) : multiply(polynomial, packed_x, next);
+    std::swap(x, next);
+  }
+}
+
+/// Muon updates the blocks' matrices by their momentum, orthogonalized. A gradient is dominated by a few
+/// directions; this lets the rare ones learn as fast.
+template <class Scalar>
+class Muon {
+ public:
+  Muon(ParameterTable<Scalar>& table, const MuonOptions& options) : table_(table), options_(options) {
+    check_positive("Muon's relative rate", options.relative_rate);
+    check_fraction("Muon's momentum", options.momentum);
+    check_not_negative("Muon's weight decay", options.weight_decay);
+    check_count("Muon's iterations", options.iterations, 1, 100);
+    for (Index id = 0; id < table.size(); ++id) {
+      if (updates(table[id])) momenta_.push_back({id, {table[id].shape.rows, table[id].shape.cols}});
+    }
+  }
+
+  static bool updates(const Parameter<Scalar>& parameter) { return parameter.role == Role::matrix; }
+
+  /// As Adam::step, with Adam's rate.
+  void step(Gradients<Scalar>& gradients, double rate, double scale = 1) {
+    const auto beta = static_cast<Scalar>(options_.momentum);
+    rate *= options_.relative_rate;
+    parallel_for(std::ssize(momenta_), [&](Index i) {
+      auto& [id, momentum] = momenta_[i];
+      Parameter<Scalar>& parameter = table_[id];
+      const auto [rows, cols] = parameter.shape;
+      const auto gradient = gradients[id] * static_cast<Scalar>(scale);
+      auto direction = Tensor<Scalar>::scratch(rows, cols);
+
+      momentum = beta * momentum + gradient;
+      direction = beta * momentum + gradient;  // Nesterov's look ahead
+      orthogonalize(direction, options_.iterations, table_.storage().format);
+      // A tall matrix spreads the same norm over more outputs, so it takes a longer step.
+      const double step_size = rate * std::sqrt(std::max(1.0, static_cast<double>(rows) / static_cast<double>(cols)));
+      parameter.value = static_cast<Scalar>(1 - rate * options_.weight_decay) * parameter.value -
+                        static_cast<Scalar>(step_size) * direction;
+
+      gradients[id].setZero();
+      parameter.repack();
+    });
+  }
+
+ private:
+  struct Momentum {
+    Index id;
+    Tensor<Scalar> value;
+  };
+
+  ParameterTable<Scalar>& table_;
+  MuonOptions options_;
+  std::vector<Momentum> momenta_;
+};
+
+}  // namespace tinylm

@@ -1,0 +1,139 @@
+// The programs, run as a user runs them.
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "support.hpp"
+
+namespace tinylm::test::programs {
+
+/// A folder with a corpus, in which the programs are on the path.
+class Shell : public ScratchFolder {
+ public:
+  static constexpr const char* small = " --width 16 --heads 2 --context 16 ";
+
+  Shell() {
+    std::string text;
+    for (int i = 0; i < 60; ++i) text += "風過寒江月滿樓。\n";
+    write("poems.txt", text);
+  }
+
+  int run(const std::string& command) const {
+    const int status = std::system(message("cd '", path.string(), "' && PATH='", TINYLM_PROGRAMS,
+                                           "':$PATH && (", command, ") >out 2>err")
+                                       .c_str());
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  nlohmann::json json(const std::string& command) const {
+    const int code = run(command + " --json");
+    REQUIRE_MESSAGE(code == 0, contents(path / "err"));
+    const std::string out = contents(path / "out");
+    return nlohmann::json::parse(out.substr(out.rfind('\n', out.size() - 2) + 1));
+  }
+
+  nlohmann::json train(const std::string& flags) const {
+    return json(message("tinylm-train poems.txt", small, flags));
+  }
+
+  void check_fails(const std::string& command, std::initializer_list<std::string_view> words) const {
+    const int code = run(command);
+    CHECK_MESSAGE((code >= 1 && code <= 125), command);
+    check_error<Error>([&] { throw Error(contents(path / "err")); }, words);
+  }
+};
+
+TEST_CASE_FIXTURE(Shell, "programs: train, evaluate, convert and generate") {
+  const nlohmann::json trained = train("--valid poems.txt --out model --steps 200 --precision f32");
+  CHECK(trained["steps"] == 200);
+  CHECK(trained["best_valid_loss"] < trained["baseline_loss"].get<double>() / 4);
+  const nlohmann::json scored = json("tinylm-eval model poems.txt");
+  CHECK(scored["loss"] == trained["best_valid_loss"]);
+  CHECK(scored["tokens"] == 539);
+  CHECK(scored["nats_per_char"].get<double>() * 540 == doctest::Approx(scored["loss"].get<double>() * 539));
+
+  CHECK(json("tinylm-convert model --weights int8 --out narrow")["bytes"] <
+        file_size(path / "model/model.safetensors"));
+  for (const char* flags : {"model", "model --no-cache", "model --weights bf16", "narrow"}) {
+    CHECK(run(message("tinylm-generate --prompt 風過 --temperature 0 --stop 。 ", flags)) == 0);
+    CHECK(contents(path / "out") == "風過寒江月滿樓\n");
+  }
+  const nlohmann::json samples = json("tinylm-generate model --count 3 --temperature 5 --context 40");
+  CHECK(samples["samples"][0]["ids"].size() == 39);
+  CHECK(samples["samples"][0] != samples["samples"][1]);
+  CHECK(json(message("tinylm-generate model --count 3 --temperature 5 --context 40 --seed ",
+                     samples["seed"]))["samples"] == samples["samples"]);
+
+  check_fails("tinylm-generate model --prompt 风过", {"风", "traditional"});
+  check_fails("tinylm-generate model --prompt 月月月月月月月月月月月月月月月月月", {"17", "16"});
+  check_fails("tinylm-generate model --temperature -1", {"temperature"});
+  check_fails("tinylm-generate model --seed -1", {"--seed"});
+  check_fails("tinylm-generate nowhere", {"nowhere"});
+  check_fails("tinylm-convert model --out narrow", {"--overwrite"});
+}
+
+TEST_CASE_FIXTURE(Shell, "programs: a byte-order mark and CRLF give the same weights") {
+  train("--out clean --steps 5 --dropout 0.1");
+  CHECK(run("(printf '\\357\\273\\277'; sed 's/$/\\r/' poems.txt) > windows && mv windows poems.txt") == 0);
+  train("--out windows --steps 5 --dropout 0.1");
+  CHECK(contents(path / "clean/model.safetensors") == contents(path / "windows/model.safetensors"));
+}
+
+TEST_CASE_FIXTURE(Shell, "programs: BPE, documents and fine-tuning on instructions") {
+  train("--out bpe --steps 200 --tokenizer bpe:900 --documents line --valid poems.txt");
+  const nlohmann::json poem = json("tinylm-generate bpe --temperature 0")["samples"][0];
+  CHECK(poem["text"] == "風過寒江月滿樓。");
+  CHECK(poem["finish_reason"] == "stop");
+
+  train("--out start --steps 50");
+  std::string records;
+  for (int i = 0; i < 40; ++i)
+    records += R"({"prompt": "月?", "completion": "moon"})"
+               "\n";
+  write("tasks.jsonl", records);
+  json("tinylm-train tasks.jsonl --valid tasks.jsonl --from start --out tuned --steps 200 --lr 1e-2");
+  CHECK(json("tinylm-generate tuned --prompt '月?' --temperature 0")["samples"][0]["text"] == "moon");
+  CHECK(json("tinylm-eval tuned tasks.jsonl")["tokens"] == 40 * 5);
+  check_fails("tinylm-train poems.txt --from start --width 8 --out x", {"--from", "--width"});
+}
+
+TEST_CASE_FIXTURE(Shell, "programs: bad flags and bad corpora name their cause, and leave no model") {
+  write("empty.txt", "");
+  write("short.txt", "short text");
+  write("gbk.txt", "ab\xD4\xC2");
+  check_fails("tinylm-train missing.txt --out x", {"missing.txt", "No such file"});
+  check_fails("tinylm-train empty.txt --out x", {"empty.txt"});
+  check_fails("tinylm-train short.txt --out x", {"too short", "129"});
+  check_fails("tinylm-train gbk.txt --out x", {"gbk.txt", "2", "--encoding"});
+  check_fails("tinylm-train poems.txt --out x --width 30 --heads 4", {"width 30", "divisible"});
+  check_fails("tinylm-train poems.txt --out x --steps 0", {"steps"});
+  check_fails("tinylm-train poems.txt --out x --lr nan", {"learning rate"});
+  check_fails("tinylm-train poems.txt --out x --tokenizer bpe:many", {"bpe:many"});
+  check_fails("tinylm-train poems.txt --out x --frobnicate", {"--frobnicate"});
+  check_fails("tinylm-train poems.txt --out x --threads 0", {"threads"});
+  CHECK(!exists(path / "x"));
+}
+
+TEST_CASE_FIXTURE(Shell, "programs: a used folder, a failed save and a NaN never cost the last good model") {
+  train("--out model --steps 3");
+  const std::string weights = contents(path / "model/model.safetensors");
+  const std::string again = message("tinylm-train poems.txt --out model --steps 3 --layers 3", small);
+  check_fails(again, {"already holds", "--overwrite"});
+  check_fails("ulimit -f 8; " + again + "--overwrite", {"model.safetensors", "too large"});
+  check_fails(again + "--overwrite --lr 1e30 --eval-every 1", {"NaN", "step"});
+  CHECK(contents(path / "model/model.safetensors") == weights);
+  CHECK(json("tinylm-eval model poems.txt")["tokens"] == 539);
+}
+
+TEST_CASE_FIXTURE(Shell, "programs: each benchmark runs, also on a model of one's own") {
+  train("--out model --steps 1");
+  for (const char* name : {"kv-cache", "train", "prefill", "decode", "matmul", "sampler", "batch --batch 3",
+                           "quantize --text poems.txt"}) {
+    CHECK(json(message("tinylm-bench --seconds 0.001 ", name, " model"))["tokens_per_second"].is_number());
+  }
+  CHECK(json("tinylm-bench kv-cache --shape poetry --seconds 0.001")["lengths"][3]["cache_bytes"] ==
+        2 * 2 * 512 * 128 * 4);
+}
+
+}  // namespace tinylm::test::programs

@@ -1,0 +1,171 @@
+#include <set>
+
+#include "library.hpp"
+#include "numeric_support.hpp"
+
+namespace tinylm::test::training {
+
+const ModelOptions small = {.vocab_size = 11, .width = 16, .heads = 2, .context = 8};
+
+TokenStream counting(Index length) {
+  TokenStream stream;
+  for (Index i = 0; i < length; ++i) stream.ids.push_back(static_cast<TokenId>(i % 11));
+  return stream;
+}
+
+double weight_distance(const Transformer<float>& a, const Transformer<float>& b) {
+  double largest = 0;
+  for (Index id = 0; id < a.parameters().size(); ++id) {
+    largest = std::max(largest, distance(a.parameters()[id].value, b.parameters()[id].value));
+  }
+  return largest;
+}
+
+TEST_CASE("schedules rise, fall, and are never zero or undefined") {
+  const Schedule cosine = {.peak_rate = 1, .decay = Decay::cosine, .final_rate = 0.2, .warmup_steps = 4};
+  CHECK(cosine.rate(0, 104) == 0.25);
+  CHECK(cosine.rate(4, 104) == 1);
+  CHECK(cosine.rate(54, 104) == doctest::Approx(0.6));
+  CHECK(cosine.rate(103, 104) == doctest::Approx(0.2).epsilon(1e-3));
+  CHECK(Schedule{.peak_rate = 1, .decay = Decay::linear, .hold_fraction = 0.5}.rate(75, 100) == 0.5);
+  CHECK(Schedule{}.rate(99, 100) == 3e-4);
+  for (const Index warmup : {0, 7, 20}) {
+    for (Index step = 0; step < 7; ++step) {
+      const double rate =
+          Schedule{.peak_rate = 1, .decay = Decay::cosine, .warmup_steps = warmup}.rate(step, 7);
+      CHECK((rate > 0 && rate <= 1));
+    }
+  }
+}
+
+TEST_CASE("an epoch visits every overlapping window once, and the next has another order") {
+  for (const Index tokens : {9, 10, 100, 1033}) {
+    const WindowOrder order(tokens, 8, 4, 1);
+    std::set<Index> seen, expected;
+    for (Index start = 0; start + 8 < tokens; start += 4) expected.insert(start);
+    for (Index n = 0; n < order.per_epoch(); ++n) seen.insert(order.start(n));
+    CHECK(seen == expected);
+    const WindowOrder shifting(tokens, 8, 0, 1);
+    for (Index n = 0; n < 500; ++n) CHECK(shifting.start(n) + 8 < tokens);
+  }
+  const WindowOrder order(10'000, 8, 4, 1);
+  CHECK(order.start(0) != order.start(order.per_epoch()));
+}
+
+TEST_CASE("accumulating batches of 0, 3 and 29 targets equals one batch of all 32") {
+  Random random(1);
+  const Transformer<float> model(small, InitOptions{});
+  std::vector<std::vector<TokenId>> ids, targets;
+  Batch<float> whole;
+  for (const Index real : {0, 3, 29}) {
+    ids.push_back(random_tokens(29, 11, random));
+    targets.push_back(random_tokens(real, 11, random));
+    targets.back().resize(29, ignored_target);
+    whole.add_example(ids.back(), targets.back());
+  }
+  GradientAccumulator<float> at_once(model), in_parts(model, 2);
+  at_once.add(whole);
+  in_parts.add(3, [&](Index i, Batch<float>& batch) { batch.add_example(ids[i], targets[i]); });
+  const auto expected = at_once.finish(), total = in_parts.finish();
+  CHECK(total.scale == 1.0 / 32);
+  CHECK(total.loss.mean() == doctest::Approx(expected.loss.mean()));
+  double squares = 0;
+  for (Index id = 0; id < model.parameters().size(); ++id) {
+    CHECK(distance(in_parts.gradients()[id], at_once.gradients()[id]) < 1e-5);
+    squares += at_once.gradients()[id].squaredNorm();
+  }
+  CHECK(total.gradient_norm == doctest::Approx(std::sqrt(squares) / 32));
+}
+
+TEST_CASE("training learns, and a seed repeats it exactly") {
+  const Dataset data = {counting(500), counting(60)};
+  for (ModelOptions options : model_kinds(16)) {
+    options.dropout = 0.1;
+    for (const Format precision : {Format::f32, Format::bf16}) {
+      const auto trained = [&](std::uint64_t seed) {
+        Transformer<float> model(options, InitOptions{});
+        const TrainProgress result = train(model, data,
+                                           {.steps = 80,
+                                            .batch = 5,
+                                            .context = 8,
+                                            .schedule = {.peak_rate = 1e-2},
+                                            .precision = precision,
+                                            .seed = seed});
+        CHECK(*result.best_valid_loss < *result.baseline_loss / 4);
+        return model;
+      };
+      const Transformer<float> first = trained(1);
+      CHECK(weight_distance(first, trained(1)) == 0);
+      CHECK(weight_distance(first, trained(2)) > 0);
+    }
+  }
+}
+
+TEST_CASE("the first step of a warm-up moves the weights") {
+  Transformer<float> model(small, InitOptions{});
+  train(model, {counting(9)}, {.steps = 1, .schedule = {.warmup_steps = 5}});
+  CHECK(weight_distance(model, Transformer<float>(small, InitOptions{})) ==
+        doctest::Approx(3e-4 / 5).scale(0).epsilon(0.01));
+}
+
+TEST_CASE("training stops early when validation gets worse, and ends with the best weights") {
+  Dataset data = {counting(500), counting(60)};
+  std::reverse(data.valid.ids.begin(), data.valid.ids.end());
+  Transformer<float> model(small, InitOptions{});
+  std::vector<double> losses;
+  const TrainProgress result =
+      train(model, data, {.schedule = {.peak_rate = 1e-2}, .eval_every = 10, .patience = 3},
+            {.on_evaluation = [&](const TrainProgress& now) { losses.push_back(*now.valid_loss); }});
+  CHECK(result.stopped_early);
+  CHECK(result.step == result.best_step + 30);
+  CHECK(*result.best_valid_loss == *std::min_element(losses.begin(), losses.end()));
+  CHECK(evaluate(model, data.valid).mean() == *result.best_valid_loss);
+}
+
+TEST_CASE("a NaN stops training before the update, and names the step") {
+  Transformer<float> model(small, InitOptions{});
+  const Dataset data = {counting(100)};
+  Tensor<float> before;
+  const auto poison = [&](const TrainProgress& now) {
+    before = model.parameters()[0].value;
+    if (now.step == 2) model.parameters()[1].value(0, 0) = std::nanf("");
+  };
+  check_error<NumericError>([&] { train(model, data, {}, {.on_step = poison}); }, {"NaN", "step 3"});
+  CHECK(distance(model.parameters()[0].value, before) == 0);
+}
+
+TEST_CASE("a text shorter than a window is refused, with its split and both sizes") {
+  const Recipe recipe = {.model = {.vocab_size = 11, .width = 8, .context = 32}, .training = {.steps = 1}};
+  Transformer<float> model(recipe.model, InitOptions{});
+  for (const Index length : {0, 12, 32}) {
+    check_error<InputError>([&] { train(model, {counting(length)}, recipe.training); },
+                            {"training", message(length, " tokens"), "33"});
+  }
+  CHECK(train(model, {counting(33)}, recipe.training).step == 1);
+  check_error<InputError>([&] { train(Corpus::from_text(std::string(100, 'a')), recipe); },
+                          {"validation", "10 tokens", "33"});
+}
+
+TEST_CASE("documents are wrapped, and a prompt is read but not scored") {
+  Corpus corpus(true);
+  corpus.add({"", "a"});
+  corpus.add({"ab", "c"});
+  const CharTokenizer tokenizer("abc");
+  const TokenStream stream = tokenize(corpus, tokenizer, text_format_for(tokenizer, Documents::line));
+  Batch<float> batch;
+  stream.add_window(0, 7, batch);
+  CHECK(batch.tokens == std::vector{1, 4, 2, 1, 4, 5, 6});
+  CHECK(batch.targets == std::vector{4, 2, ignored_target, ignored_target, ignored_target, 6, 2});
+}
+
+TEST_CASE("fine-tuning on new characters keeps the old ids and their logits") {
+  const auto make = [] { return make_model({.model = small}, std::make_shared<CharTokenizer>("山水")); };
+  const LanguageModel old = make(), grown = adapt_to(make(), Corpus::from_text("一山"), Documents::file, 0);
+  CHECK(grown.tokenizer->encode("山水一") == std::vector{4, 5, 6});
+  Workspace<float> a, b;
+  const Batch<float> batch = Batch<float>().add(std::vector{4, 5, 4});
+  CHECK(distance(grown.network.logits(batch, a).leftCols(6), old.network.logits(batch, b)) == 0);
+  CHECK(a.logits(2, 6) == doctest::Approx(b.logits.row(2).mean()));
+}
+
+}  // namespace tinylm::test::training
