@@ -1,7 +1,9 @@
 // The config.json of transformers, to and from our options. An absent key has the default of its model class.
 #pragma once
 
+#include <algorithm>
 #include <string>
+#include <vector>
 
 #include "tinylm/io/config_json.hpp"
 
@@ -14,12 +16,14 @@ inline constexpr auto enum_names<Family> = std::array{"gpt2", "llama", "qwen2", 
 
 namespace detail {
 
+[[noreturn]] inline void refuse_setting(const nlohmann::json& json, const std::string& key) {
+  throw ConfigError("'", key, "': ", json[key].dump(), " is not supported");
+}
+
 /// Refuses a setting that would change the result and that we do not have.
 template <class Value>
 void require_default(const nlohmann::json& json, const std::string& key, const Value& supported) {
-  if (field_or(json, key, supported) != supported) {
-    throw ConfigError("'", key, "': ", json[key].dump(), " is not supported");
-  }
+  if (field_or(json, key, supported) != supported) refuse_setting(json, key);
 }
 
 /// A size that is present must be positive: 0 would mean "derive it" to ModelOptions.
@@ -54,7 +58,11 @@ inline ModelOptions gpt2_options(const nlohmann::json& json) {
 inline void read_rope(const nlohmann::json& json, ModelOptions& options) {
   nlohmann::json rope = nlohmann::json::object();
   for (const char* key : {"rope_parameters", "rope_scaling"}) {
-    if (json.contains(key) && !json[key].empty()) rope = json[key];
+    if (!has_field(json, key) || json[key].empty()) continue;
+    rope = json[key];
+    // Objects inside would be settings for each kind of layer.
+    const auto is_object = [](const nlohmann::json& value) { return value.is_object(); };
+    if (!rope.is_object() || std::any_of(rope.begin(), rope.end(), is_object)) refuse_setting(json, key);
   }
   options.rope_theta = field_or(rope, "rope_theta", field_or(json, "rope_theta", 10000.0));
   require_default(json, "partial_rotary_factor", 1.0);
@@ -72,7 +80,7 @@ inline void refuse_sliding_window(const nlohmann::json& json, Index layers) {
     if (type != "full_attention")
       throw ConfigError("'layer_types': sliding window ('", type, "') is not supported");
   }
-  if (!json.contains("layer_types") && field_or<Index>(json, "max_window_layers", 28) < layers) {
+  if (!has_field(json, "layer_types") && field_or<Index>(json, "max_window_layers", 28) < layers) {
     require_default(json, "use_sliding_window", false);
   }
 }
@@ -106,10 +114,10 @@ inline ModelOptions llama_options(const nlohmann::json& json, Family family) {
 
 }  // namespace detail
 
-/// `generation` is generation_config.json, or null. Its end tokens take the place of the configuration's.
+/// Any `end_ids`, which are those of generation_config.json, take the place of the configuration's.
 inline ModelDescription hugging_face_description(nlohmann::json json, Family family,
-                                                 const nlohmann::json& generation = {}) {
-  if (json.contains("quantization_config") && !json["quantization_config"].is_null()) {
+                                                 const std::vector<TokenId>& end_ids = {}) {
+  if (has_field(json, "quantization_config")) {
     throw ConfigError("'quantization_config' is not supported: load the unquantized model");
   }
   if (family == Family::gpt2 || family == Family::llama) {
@@ -119,8 +127,7 @@ inline ModelDescription hugging_face_description(nlohmann::json json, Family fam
   ModelDescription model = {
       family == Family::gpt2 ? detail::gpt2_options(json) : detail::llama_options(json, family),
       {field_or(json, "tinylm_documents", Documents::file), optional_field<TokenId>(json, "bos_token_id"),
-       list_field<TokenId>(generation, "eos_token_id")}};
-  if (model.text.end_ids.empty()) model.text.end_ids = list_field<TokenId>(json, "eos_token_id");
+       end_ids.empty() ? list_field<TokenId>(json, "eos_token_id") : end_ids}};
 
   // A small model can keep its class's default ids, which it then never produces.
   const auto is_outside = [&](TokenId id) { return id < 0 || id >= model.options.vocab_size; };

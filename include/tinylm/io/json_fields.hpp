@@ -54,13 +54,16 @@ Value json_value(const nlohmann::json& json, std::string_view key) {
   }
 }
 
-/// Nothing if the key is absent or null.
+/// A key that holds null counts as absent.
+inline bool has_field(const nlohmann::json& object, const std::string& key) {
+  if (!object.is_object()) throw ConfigError("expected a JSON object that holds '", key, "'");
+  return object.contains(key) && !object[key].is_null();
+}
+
 template <class Value>
 std::optional<Value> optional_field(const nlohmann::json& object, const std::string& key) {
-  if (!object.is_object()) throw ConfigError("expected a JSON object that holds '", key, "'");
-  const auto found = object.find(key);
-  if (found == object.end() || found->is_null()) return std::nullopt;
-  return json_value<Value>(*found, key);
+  if (!has_field(object, key)) return std::nullopt;
+  return json_value<Value>(object[key], key);
 }
 
 template <class Value>
@@ -78,7 +81,8 @@ Value required_field(const nlohmann::json& object, const std::string& key) {
 template <class Value>
 std::vector<Value> list_field(const nlohmann::json& object, const std::string& key) {
   std::vector<Value> values;
-  if (!object.contains(key)) return values;
+  if (!has_field(object, key)) return values;
+  if (!object[key].is_array()) return {json_value<Value>(object[key], key)};
   for (const nlohmann::json& item : object[key]) values.push_back(json_value<Value>(item, key));
   return values;
 }

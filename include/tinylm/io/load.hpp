@@ -4,6 +4,11 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "tinylm/io/config_json.hpp"
 #include "tinylm/io/hugging_face_weights.hpp"
@@ -42,26 +47,44 @@ inline void check_ids(const ModelDescription& model, const Tokenizer& tokenizer)
   for (const TokenId id : model.text.end_ids) check_count("each of end_ids", id, 0, vocab_size - 1);
 }
 
+/// None for a folder of ours.
+inline std::optional<Family> family_of(const nlohmann::json& config) {
+  if (required_field<std::string>(config, "model_type") == own_model_type) return std::nullopt;
+  return required_field<Family>(config, "model_type");
+}
+
+inline std::vector<TokenId> generation_end_ids(const ModelFolder& folder) {
+  const std::string path = folder.path_of(generation_file);
+  if (!std::filesystem::exists(path)) return {};
+  return naming_file(path, [&] { return list_field<TokenId>(folder.read(generation_file), "eos_token_id"); });
+}
+
+/// Apart, so that the parsed file, which is far larger than the tokenizer, is freed before the weights come.
+inline std::shared_ptr<const Tokenizer> read_tokenizer(const ModelFolder& folder, bool is_ours) {
+  const nlohmann::json vocabulary = folder.read(tokenizer_file);
+  if (is_ours) folder.check_part(tokenizer_file, vocabulary);
+  return naming_file(folder.path_of(tokenizer_file), [&] { return tokenizer_from_json(vocabulary); });
+}
+
+/// glibc keeps freed small blocks, such as those of parsed JSON, though the weights cannot reuse them.
+inline void return_freed_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 inline LanguageModel load_from(const ModelFolder& folder, const LoadOptions& options) {
   const nlohmann::json config = folder.read(config_file);
-  std::optional<Family> family;  // none for ours
+  const auto family = naming_file(folder.path_of(config_file), [&] { return family_of(config); });
+  const std::vector<TokenId> end_ids = family ? generation_end_ids(folder) : std::vector<TokenId>();
   const ModelDescription model = naming_file(folder.path_of(config_file), [&] {
-    if (required_field<std::string>(config, "model_type") != own_model_type) {
-      family = required_field<Family>(config, "model_type");
-    }
-    const bool has_generation_file = std::filesystem::exists(folder.path_of(generation_file));
     ModelDescription described =
-        family ? hugging_face_description(config, *family,
-                                          has_generation_file ? folder.read(generation_file) : nullptr)
-               : config_from_json(config);
+        family ? hugging_face_description(config, *family, end_ids) : config_from_json(config);
     described.options = Config(described.options);
     return described;
   });
-
-  const nlohmann::json vocabulary = folder.read(tokenizer_file);
-  if (!family) folder.check_part(tokenizer_file, vocabulary);
-  const auto tokenizer =
-      naming_file(folder.path_of(tokenizer_file), [&] { return tokenizer_from_json(vocabulary); });
+  const auto tokenizer = read_tokenizer(folder, !family);
+  return_freed_memory();
   naming_file(folder.path_of(config_file), [&] { check_ids(model, *tokenizer); });
 
   const Format stored = stored_format(folder.weights());

@@ -25,6 +25,15 @@ inline Format format_to_save(const LanguageModel& model, const SaveOptions& opti
   return options.weights.value_or(storage.trainable ? Format::f32 : storage.format);
 }
 
+/// Whether transformers' Qwen2Tokenizer, which keeps only the vocabulary and the merges, gives the same ids.
+inline bool is_qwen_tokenizer(const Tokenizer& tokenizer) {
+  const auto* bpe = dynamic_cast<const BpeTokenizer*>(&tokenizer);
+  if (bpe == nullptr || !tokenizer.find_special("<|endoftext|>")) return false;
+  const BpeDefinition& steps = bpe->definition();
+  return steps.normalize_nfc && steps.pre_tokenizer.pattern == SplitPattern::qwen &&
+         !steps.pre_tokenizer.isolate_digits && !steps.ignore_merges && steps.template_prefix.empty();
+}
+
 /// The class of transformers that computes the same function, and the options as that class has them.
 struct Equivalent {
   Family family;
@@ -98,11 +107,8 @@ inline void export_to_transformers(const LanguageModel& model, const std::filesy
   if (options.weights == Format::int8) {
     throw ConfigError("transformers would read int8 weights without their scales; export f32 or bf16");
   }
-  const nlohmann::json tokenizer = tokenizer_to_json(*model.tokenizer);
-  const bool has_qwen_tokenizer =
-      !tokenizer["normalizer"].is_null() && model.tokenizer->find_special("<|endoftext|>");
   const auto [family, target_options] =
-      detail::transformers_equivalent(model.network.config(), has_qwen_tokenizer);
+      detail::transformers_equivalent(model.network.config(), detail::is_qwen_tokenizer(*model.tokenizer));
   const Transformer<float> target(target_options, Storage{});  // only names and shapes
 
   // What the target has and we lack is a bias of zeros, or the sinusoids as a table.
@@ -123,7 +129,7 @@ inline void export_to_transformers(const LanguageModel& model, const std::filesy
   const WeightLayout layout = hugging_face_layout(family, target.config(), hugging_face_prefix(family));
   write_model_folder(folder,
                      {{config_file, config},
-                      {tokenizer_file, tokenizer},
+                      {tokenizer_file, tokenizer_to_json(*model.tokenizer)},
                       {"tokenizer_config.json", detail::tokenizer_config(model)},
                       {generation_file, generation}},
                      tensors_to_write(target.parameters(), format, layout, rows));
