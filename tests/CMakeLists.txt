@@ -29,5 +29,5 @@ add_test(NAME host_test COMMAND tinylm-host-test)
 add_test(NAME check_one_layer COMMAND check_one_layer)
 
 # For reference/check_models.py.
-#add_executable(tinylm-dump-logits EXCLUDE_FROM_ALL reference/dump_logits.cpp)
-#target_link_libraries(tinylm-dump-logits PRIVATE tinylm_compiled)
+add_executable(tinylm-dump-logits EXCLUDE_FROM_ALL reference/dump_logits.cpp)
+target_link_libraries(tinylm-dump-logits PRIVATE tinylm_compiled)

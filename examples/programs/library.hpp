@@ -11,7 +11,7 @@
   instantiate class tinylm::TiledAttention<Scalar>;   \
   instantiate class tinylm::Attention<Scalar>;        \
   instantiate class tinylm::Transformer<Scalar>;      \
-  instantiate class tinylm::Adam<Scalar>; \
- instantiate class tinylm::Muon<Scalar>;
+  instantiate class tinylm::Adam<Scalar>;             \
+  instantiate class tinylm::Muon<Scalar>;
 
 TINYLM_FOR_EACH_TEMPLATE(extern template, float)

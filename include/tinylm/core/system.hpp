@@ -17,6 +17,10 @@
 #include <thread>
 #include <utility>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "tinylm/core/error.hpp"
 #include "tinylm/core/numbers.hpp"
 
@@ -74,6 +78,13 @@ inline int available_cpu_count() {
   if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0) cpus = CPU_COUNT(&allowed);
 #endif
   return detail::within_cpu_quota(std::max(cpus, 1));
+}
+
+/// glibc keeps freed small blocks, such as those of parsed JSON, though the weights cannot reuse them.
+inline void return_freed_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 /// Asks for huge pages inside a block, best before its first use. Only a hint, so it never fails.

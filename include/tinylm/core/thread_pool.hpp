@@ -183,7 +183,7 @@ void parallel_for(Index count, const Task& task) {
 
 /// Into how many parts to cut a job of about `nanoseconds`: handing a part to a thread takes a few hundred.
 inline Index useful_parts(Index nanoseconds) {
-  return ThreadPool::in_task() ? 1 : std::clamp<Index>(nanoseconds / 1000, 1, thread_count());
+  return ThreadPool::in_task() ? 1 : std::clamp<Index>(nanoseconds / 600, 1, thread_count());
 }
 
 /// Calls visit(0) to visit(count - 1), on several threads if the job's `nanoseconds` pay for it.

@@ -6,10 +6,6 @@
 #include <string>
 #include <vector>
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 #include "tinylm/io/config_json.hpp"
 #include "tinylm/io/hugging_face_weights.hpp"
 #include "tinylm/io/model_folder.hpp"
@@ -64,13 +60,6 @@ inline std::shared_ptr<const Tokenizer> read_tokenizer(const ModelFolder& folder
   const nlohmann::json vocabulary = folder.read(tokenizer_file);
   if (is_ours) folder.check_part(tokenizer_file, vocabulary);
   return naming_file(folder.path_of(tokenizer_file), [&] { return tokenizer_from_json(vocabulary); });
-}
-
-/// glibc keeps freed small blocks, such as those of parsed JSON, though the weights cannot reuse them.
-inline void return_freed_memory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
 }
 
 inline LanguageModel load_from(const ModelFolder& folder, const LoadOptions& options) {

@@ -69,13 +69,14 @@ inline void multiply_in_blocks(Operand<float> left, const PackedView<float>& rig
   const Index rows = round_up(ceil_div(out.rows(), row_parts), 2);
   const Index cols = round_up(ceil_div(out.cols(), col_parts), 2 * kernel::strip_lines);
 
-  parallel_for(row_parts * col_parts, [&](Index part) {
+  // By value, so that another core finds all that it needs in a few adjacent cache lines.
+  parallel_for(row_parts * col_parts, [=](Index part) {
     const Index row = part / col_parts * rows;
     const Index col = part % col_parts * cols;
     const Shape size = {std::min(rows, out.rows() - row), std::min(cols, out.cols() - col)};
     if (size.rows <= 0 || size.cols <= 0) return;
     multiply_block(left.block(row, 0, {size.rows, left.shape.cols}), right, col,
-                   out.block(row, col, size.rows, size.cols), options);
+                   View<float>(out).block(row, col, size.rows, size.cols), options);
   });
 }
 

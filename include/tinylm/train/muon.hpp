@@ -19,12 +19,14 @@ struct MuonOptions {
 
 /// Pushes all singular values of `x` towards 1 and keeps its singular vectors, by Newton-Schulz iteration:
 ///   X ← X·(a + b·A + c·A²) with A = XᵀX,
-/// which applies as + bs³ + cs⁵ to each singular value s. The coefficients, Keller Jordan's, give up converging
-/// exactly for raising small values quickly: all end between about 0.7 and 1.2.
+/// which applies as + bs³ + cs⁵ to each singular value s. The coefficients, Keller Jordan's, give up
+/// converging exactly for raising small values quickly: all end between about 0.7 and 1.2.
 template <class Scalar>
 void orthogonalize(Tensor<Scalar>& x, Index iterations, Format format) {
   constexpr Scalar a = 3.4445, b = -4.7750, c = 2.0315;
-  const auto pack = [format](Operand<Scalar> values) { return PackedMatrix<Scalar>::scratch(format, values); };
+  const auto pack = [format](Operand<Scalar> values) {
+    return PackedMatrix<Scalar>::scratch(format, values);
+  };
   const bool is_tall = x.rows() >= x.cols();  // a wide X is treated as its transpose, to keep A small
   const Index size = std::min(x.rows(), x.cols());
   auto gram = Tensor<Scalar>::scratch(size, size);
@@ -75,7 +77,8 @@ class Muon {
       direction = beta * momentum + gradient;  // Nesterov's look ahead
       orthogonalize(direction, options_.iterations, table_.storage().format);
       // A tall matrix spreads the same norm over more outputs, so it takes a longer step.
-      const double step_size = rate * std::sqrt(std::max(1.0, static_cast<double>(rows) / static_cast<double>(cols)));
+      const double step_size =
+          rate * std::sqrt(std::max(1.0, static_cast<double>(rows) / static_cast<double>(cols)));
       parameter.value = static_cast<Scalar>(1 - rate * options_.weight_decay) * parameter.value -
                         static_cast<Scalar>(step_size) * direction;
 

@@ -12,7 +12,9 @@ template <class Scalar>
 class Optimizer {
  public:
   Optimizer(ParameterTable<Scalar>& table, const AdamOptions& adam, const std::optional<MuonOptions>& muon)
-      : adam_(table, adam, [&](const Parameter<Scalar>& parameter) { return !muon || !Muon<Scalar>::updates(parameter); }) {
+      : adam_(table, adam, [&](const Parameter<Scalar>& parameter) {
+          return !muon || !Muon<Scalar>::updates(parameter);
+        }) {
     if (muon) muon_.emplace(table, *muon);
   }
 

@@ -5,6 +5,9 @@ struct F32 {
   using Sum = Floats;
   static constexpr int values = 1;
   static constexpr int tile_rows = 6;
+  static constexpr Index run_cells = 64;  // the kernel's inner loop
+  static constexpr bool sums_each_run =
+      true;  // one long sum would round away too much of GPT-2's large logits
 
   static TINYLM_INLINE Cells encode(const Floats (&value)[values]) { return Cells(value[0]); }
 
@@ -18,6 +21,8 @@ struct Bf16 {
   using Sum = Floats;
   static constexpr int values = 2;
   static constexpr int tile_rows = 4;  // the widened operands need registers too
+  static constexpr Index run_cells = 16;
+  static constexpr bool sums_each_run = false;
   static constexpr std::uint32_t upper = 0xFFFF0000;
 
   static TINYLM_INLINE Cells round_to_nearest_even(Cells bits) { return bits + 0x7FFF + (bits >> 16 & 1); }
@@ -37,6 +42,7 @@ struct Int8 {
   using Sum = Ints;
   static constexpr int values = 4;
   static constexpr int tile_rows = 4;
+  static constexpr Index run_cells = group_cells;
 
   /// The values have `rounding_shift` added.
   static TINYLM_INLINE Cells encode(const Floats (&value)[values]) {

@@ -29,7 +29,7 @@ namespace kernel {
 
 inline constexpr Index strip_lines = 16;
 
-/// The kernel sums a group of cells at a time. In int8, each group of a left line has a scale of its own.
+/// In int8, each group of this many cells of a left line has a scale of its own.
 inline constexpr Index group_cells = 16;
 
 /// The int8 instructions want one side unsigned, so the right side is stored with this added.
@@ -84,12 +84,12 @@ struct ProductJob {
 struct Lookahead {
   Index offset;  // from the tile's own columns
   Index end;
-  Index lines_per_group;
+  Index lines_per_run;
 
-  /// For the tile below, after this one has gone over `cells`.
-  Lookahead next(Index cells) const {
-    const Index reached = offset + lines_per_group * ceil_div(cells, group_cells) * strip_lines;
-    return {reached, end, reached < end ? lines_per_group : 0};
+  /// For the tile below, after this one has made `runs` runs.
+  Lookahead next(Index runs) const {
+    const Index reached = offset + lines_per_run * runs * strip_lines;
+    return {reached, end, reached < end ? lines_per_run : 0};
   }
 };
 

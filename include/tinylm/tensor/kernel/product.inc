@@ -22,16 +22,20 @@ void multiply_tile(const ProductJob& job, Index row, Index column, Lookahead loo
 
   Floats total[rows][vectors];
   TINYLM_FOR(r, rows) TINYLM_FOR(v, vectors) total[r][v] = Floats{};
-  for (Index first = 0; first < cells; first += group_cells) {
-    for (Index line = 0; line < lookahead.lines_per_group; ++line, lookahead.offset += strip_lines) {
+  for (Index first = 0; first < cells; first += F::run_cells) {
+    for (Index line = 0; line < lookahead.lines_per_run; ++line, lookahead.offset += strip_lines) {
       TINYLM_FOR(v, vectors) __builtin_prefetch(right[v] + lookahead.offset, 0, 2);
     }
 
     Sum sum[rows][vectors];
     TINYLM_FOR(r, rows) TINYLM_FOR(v, vectors) {
-      sum[r][v] = is_quantized<F> ? Sum(broadcast(group_numbers + r * left_stride + 1)) : Sum(total[r][v]);
+      if constexpr (is_quantized<F>) {
+        sum[r][v] = Sum(broadcast(group_numbers + r * left_stride + 1));
+      } else {
+        sum[r][v] = F::sums_each_run ? Sum{} : total[r][v];
+      }
     }
-    const Index end = is_quantized<F> || first + group_cells < cells ? first + group_cells : cells;
+    const Index end = is_quantized<F> || first + F::run_cells < cells ? first + F::run_cells : cells;
     TINYLM_PRAGMA(GCC unroll 1)
     for (Index cell = first; cell < end; ++cell) {
       Cells columns[vectors];
@@ -46,7 +50,7 @@ void multiply_tile(const ProductJob& job, Index row, Index column, Lookahead loo
         const auto scale = Floats(broadcast(group_numbers + r * left_stride));
         total[r][v] = fused_multiply_add(__builtin_convertvector(sum[r][v], Floats), scale, total[r][v]);
       } else {
-        total[r][v] = sum[r][v];
+        total[r][v] = F::sums_each_run ? total[r][v] + sum[r][v] : sum[r][v];
       }
     }
     group_numbers += 2;
@@ -71,7 +75,7 @@ void multiply_tile(const ProductJob& job, Index row, Index column, Lookahead loo
 /// each as wide as the registers allow.
 template <class F, int rows>
 void multiply_block(const ProductJob& job, Index row, Index first, Index end, Lookahead lookahead) {
-  for (; row + rows <= job.rows; row += rows, lookahead = lookahead.next(job.cells)) {
+  for (; row + rows <= job.rows; row += rows, lookahead = lookahead.next(ceil_div(job.cells, F::run_cells))) {
     Index column = first;
     if constexpr (registers >= 32 || rows == 1) {
       for (; column + 4 * lanes <= end; column += 4 * lanes)
@@ -92,12 +96,12 @@ void multiply(const ProductJob& job) {
   const Index block = job.rows >= 48 ? round_up(ceil_div(32768, job.cells), 64) : 64;
   const Index next_block = block / strip_lines * job.strip_stride;
   // One row reads without a pause, and the CPU's own prefetcher does better.
-  const Index lines_per_group = job.rows == 1 ? 0 : ceil_div(group_cells, ceil_div(job.rows, F::tile_rows));
+  const Index lines_per_run = job.rows == 1 ? 0 : ceil_div(F::run_cells, ceil_div(job.rows, F::tile_rows));
   for (Index first = 0; first < job.columns; first += block) {
     const bool is_last = first + block >= job.columns;
     multiply_block<F, F::tile_rows>(
         job, 0, first, is_last ? job.columns : first + block,
-        {next_block, next_block + job.cells * strip_lines, is_last ? 0 : lines_per_group});
+        {next_block, next_block + job.cells * strip_lines, is_last ? 0 : lines_per_run});
   }
 }
 
