@@ -111,8 +111,9 @@ Speed decode_speed(const Transformer<float>& model, const Settings& settings) {
     for (Index i = 0; i < tokens; ++i) runner.advance(1);
   });
 
-  // A step reads each multiplied weight once, whatever the number of sequences.
-  Index bytes = 0;
+  // A step reads each multiplied weight once, whatever the number of sequences, and each cache.
+  Index bytes = sequences * runner.cache_bytes() * (settings.depth + tokens / 2) /
+                round_up(settings.depth + tokens, 64);
   for (Index id = 0; id < model.parameters().size(); ++id) {
     if (model.parameters()[id].is_multiplied()) bytes += model.parameters()[id].bytes();
   }
@@ -137,7 +138,7 @@ nlohmann::json batch(Settings settings) {
   const Transformer<float> model = settings.frozen_network();
   const std::vector<Index> sizes = settings.batch > 0
                                        ? std::vector{settings.batch}
-                                       : std::vector<Index>{1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64};
+                                       : std::vector<Index>{1, 2, 3, 4, 5, 7, 8, 11, 13, 16, 17, 32, 47, 64};
   if (settings.batch == 0 && settings.tokens == 0) settings.tokens = fitting(model, 32);
   nlohmann::json result;
   for (const Index size : sizes) {
@@ -156,8 +157,9 @@ nlohmann::json sampler(const Settings& settings) {
   // Several rows in turn, so that the CPU cannot learn the branches of one.
   constexpr Index rows = 16;
   Workspace<float> workspace;
-  const std::vector<TokenId> history = random_ids(fitting(model, rows), model.config().vocab_size);
-  const Tensor<float> logits(model.logits(Batch<float>().add(history), workspace));
+  const std::vector<TokenId> history = random_ids(128, model.config().vocab_size);
+  const Tensor<float> logits(
+      model.logits(Batch<float>().add(std::span(history).first(fitting(model, rows))), workspace));
   Tensor<float> copy(1, logits.cols());
 
   nlohmann::json result;

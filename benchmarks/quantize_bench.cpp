@@ -12,7 +12,8 @@ TokenStream text_to_score(const Settings& settings) {
     if (settings.model.folder.empty())
       throw ConfigError("--text needs a MODEL, since a --shape has no tokenizer");
     const LanguageModel model = settings.model.load();
-    return tokenize(read_corpus(settings.text, {model.text.documents}), *model.tokenizer, model.text);
+    return tokenize(read_corpus(settings.text, {model.text.plain_text_documents()}), *model.tokenizer,
+                    model.text);
   }
   const Transformer<float> model = settings.network({.trainable = false});
   const Index length = std::min<Index>(model.config().context, 128);
@@ -40,6 +41,11 @@ TokenStream text_to_score(const Settings& settings) {
 }  // namespace
 
 nlohmann::json quantize(const Settings& settings) {
+  if (settings.model.folder.empty()) {
+    std::printf("the weights are random; give a MODEL for perplexities that mean something\n");
+  } else if (load(settings.model.folder).network.parameters().storage().format == Format::int8) {
+    throw ConfigError(settings.model.folder, " is int8 already; give the model that it was made from");
+  }
   const TokenStream text = text_to_score(settings);
   std::printf("perplexity on %td tokens of %s\n%-17s %9s %11s %8s %14s %14s\n", text.size(),
               settings.text.empty() ? "the f32 model's own samples" : settings.text.c_str(), "weights", "MB",

@@ -7,7 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/examples/packages.sh"
 bin=$root/build/bin
 
-# One poem a line, without colour codes, titles, authors and editors' notes.
+# One poem a line, without colour codes, titles and authors.
 fortunes_to_lines() {
   LC_ALL=C awk '
     /^%/ { if (poem != "") print poem; poem = ""; next }
@@ -35,7 +35,7 @@ out=$(mktemp -d "$root/runs/demo-XXXX")
 echo -e "\n== Training"
 if (($# == 0)); then
   fortunes_to_lines /usr/share/games/fortunes/{tang300,song100} >"$out/poems.txt"
-  "$bin/tinylm-train" "$out/poems.txt" --documents line --out "$out" --steps 500 --dropout 0.2
+  "$bin/tinylm-train" "$out/poems.txt" --documents line --out "$out"
 else
   "$bin/tinylm-train" --out "$out" --seconds 45 -- "$@"
 fi

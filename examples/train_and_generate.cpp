@@ -7,9 +7,7 @@
 int main(int argc, char** argv) try {
   if (argc != 3) throw tinylm::Error("usage: ", argv[0], " CORPUS PROMPT");
 
-  tinylm::Recipe recipe = tinylm::recipe_for(tinylm::Preset::modern);
-  recipe.training.seconds = 10;
-  const auto [model, progress] = tinylm::train(tinylm::read_corpus(argv[1]), recipe);
+  const auto [model, progress] = tinylm::train(tinylm::read_corpus(argv[1]), {.seconds = 10});
   std::cout << "held-out loss " << *progress.best_valid_loss << ", baseline " << *progress.baseline_loss
             << "\n";
 

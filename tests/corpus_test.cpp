@@ -60,7 +60,7 @@ TEST_CASE("corpus: running text gives its last code points for validation") {
 TEST_CASE("corpus: a split loses no document and shares none") {
   Random random(3);
   for (int round = 0; round < 200; ++round) {
-    Corpus corpus(true);
+    Corpus corpus(Documents::line);
     const Index kinds = 1 + random.below(30);
     for (Index i = random.below(60); i >= 0; --i) corpus.add({"q", std::to_string(random.below(kinds))});
     const double fraction = 0.001 + 0.998 * random.uniform();
@@ -82,7 +82,7 @@ TEST_CASE("corpus: a split loses no document and shares none") {
 }
 
 TEST_CASE("corpus: validation documents come from all over, in no fixed step") {
-  Corpus corpus(true);
+  Corpus corpus(Documents::line);
   for (int i = 0; i < 1000; ++i) corpus.add({{}, std::to_string(i)});
   const Texts valid = texts(split_corpus(corpus, 0.1).valid);
   REQUIRE(valid.size() == 100);

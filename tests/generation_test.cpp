@@ -71,7 +71,7 @@ TEST_CASE("any end token ends the text unless it is ignored, and a prompt gets o
   CHECK(generate(model, "", {}, {.max_tokens = 3, .ignore_eos = true}).text == "acb");
   CHECK(encode_prompt(model, "<bos>a", {.parse_special = true}) == encode_prompt(model, "a"));
   model.text = {};
-  check_error<InputError>([&] { generate(model, ""); }, {"give a prompt"});
+  CHECK(generate(model, "", {}, {.max_tokens = 1}).text == "a");           // it knows no newline either
   CHECK(encode_prompt(random_model({.width = 8}), "") == std::vector{4});  // the newline
 }
 
@@ -164,9 +164,8 @@ TEST_CASE("a sequence that fails ends alone") {
   const auto failing =
       generator.add("a", {}, {.on_text = [](std::string_view) { throw InputError("gone"); }});
   const auto healthy = generator.add("b", {}, {.seed = 1});
-  check_error<InputError>([&] { generator.run(); }, {"gone"});
   generator.run();
-  CHECK(failing->result().finish_reason == FinishReason::cancelled);
+  check_error<InputError>([&] { failing->result(); }, {"gone"});
   CHECK(healthy->result().ids == generate(model, "b", {}, {.seed = 1}).ids);
   check_error<InputError>([&] { generator.add("a", {.logit_bias = {{99, 1}}}); }, {"99", "logit_bias"});
 }

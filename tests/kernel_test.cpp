@@ -88,6 +88,10 @@ TEST_CASE("an outlier among int8 activations coarsens only its own group") {
     Tensor<float> out(3, 20);
     multiply(x, pack_int8(quantized), out);
     CHECK(distance(out, expected) < 1.5);  // of sums near 50; one scale for the row would erase them
+    Tensor<float> broken = x;
+    broken(1, 2180) = std::nanf("");
+    multiply(broken, pack_int8(quantized), out);
+    CHECK(!is_finite(out(1, 0)));
   });
 }
 

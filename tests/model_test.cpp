@@ -87,6 +87,17 @@ TEST_CASE("a cache can be cut back, and a copy shares its pages without disturbi
   });
 }
 
+TEST_CASE("a NaN that was cut off a cache is gone") {
+  for (const Format format : {Format::f32, Format::bf16}) {
+    Transformer<float> model(model_kinds(16)[0], InitOptions{});
+    model.parameters()[0].value(9, 0) = std::nanf("");
+    KvCache<float> cache = model.make_cache(format);
+    CHECK(!feed(model, std::vector{1, 2, 3, 9, 4, 5}, &cache).allFinite());
+    cache.truncate(0);
+    CHECK(feed(model, std::vector{1, 2, 3, 4}, &cache, {1}).allFinite());
+  }
+}
+
 TEST_CASE("a cache takes memory as it is used or reserved, whatever the context") {
   const Transformer<float> model({.vocab_size = 9, .width = 32, .heads = 2, .context = 1 << 24},
                                  InitOptions{});

@@ -80,6 +80,12 @@ TEST_CASE_FIXTURE(Shell, "programs: a byte-order mark and CRLF give the same wei
   CHECK(contents(path / "clean/model.safetensors") == contents(path / "windows/model.safetensors"));
 }
 
+TEST_CASE_FIXTURE(Shell, "programs: the printed flags repeat a run") {
+  const nlohmann::json first = json("tinylm-train poems.txt --out first --steps 20 --context 16");
+  json("tinylm-train poems.txt --out second " + first["flags"].get<std::string>());
+  CHECK(contents(path / "first/model.safetensors") == contents(path / "second/model.safetensors"));
+}
+
 TEST_CASE_FIXTURE(Shell, "programs: BPE, documents and fine-tuning on instructions") {
   train("--out bpe --steps 200 --tokenizer bpe:900 --documents line --valid poems.txt");
   const nlohmann::json poem = json("tinylm-generate bpe --temperature 0")["samples"][0];
@@ -92,7 +98,11 @@ TEST_CASE_FIXTURE(Shell, "programs: BPE, documents and fine-tuning on instructio
     records += R"({"prompt": "月?", "completion": "moon"})"
                "\n";
   write("tasks.jsonl", records);
-  json("tinylm-train tasks.jsonl --valid tasks.jsonl --from start --out tuned --steps 200 --lr 1e-2");
+  const nlohmann::json tuned = json(
+      "tinylm-train - --documents record --valid tasks.jsonl --from start --out tuned --lr 1e-2 "
+      "<tasks.jsonl");
+  CHECK(tuned["best_valid_loss"] < tuned["starting_loss"].get<double>() / 10);
+  CHECK(json("tinylm-eval tuned poems.txt")["tokens"] == 539);
   CHECK(json("tinylm-generate tuned --prompt '月?' --temperature 0")["samples"][0]["text"] == "moon");
   CHECK(json("tinylm-eval tuned tasks.jsonl")["tokens"] == 40 * 5);
   check_fails("tinylm-train poems.txt --from start --width 8 --out x", {"--from", "--width"});
@@ -121,7 +131,9 @@ TEST_CASE_FIXTURE(Shell, "programs: a used folder, a failed save and a NaN never
   const std::string again = message("tinylm-train poems.txt --out model --steps 3 --layers 3", small);
   check_fails(again, {"already holds", "--overwrite"});
   check_fails("ulimit -f 8; " + again + "--overwrite", {"model.safetensors", "too large"});
-  check_fails(again + "--overwrite --lr 1e30 --eval-every 1", {"NaN", "step"});
+  check_fails(again + "--overwrite --preset classic --lr 1e30 --eval-every 1", {"NaN", "step"});
+  check_fails(again + "--overwrite --preset classic --lr 1e30 --eval-every 1 --valid-fraction 0",
+              {"NaN", "step"});
   CHECK(contents(path / "model/model.safetensors") == weights);
   CHECK(json("tinylm-eval model poems.txt")["tokens"] == 539);
 }

@@ -23,6 +23,9 @@ TEST_CASE("a shape error names the operation and both shapes") {
   check_error<ShapeError>([&] { a += b; }, {"add", "[2, 3]", "[3, 2]"});
   check_error<ShapeError>([&] { a = b * 2.0F; }, {"assign", "[2, 3]", "[3, 2]"});
   check_error<ShapeError>([&] { a.view(1, 0, {2, 2}); }, {"view", "[2, 2]", "[2, 3]"});
+  check_error<ShapeError>([&] { a.view(0, 0, {2, 2}) = b; }, {"assign", "[2, 2]", "[3, 2]"});
+  check_error<ShapeError>([&] { static_cast<void>(a - b); }, {"subtract", "[2, 3]", "[3, 2]"});
+  check_error<ShapeError>([&] { static_cast<void>(a * a); }, {"multiply", "[2, 3]"});
   check_error<ShapeError>([&] { a.resize(-1, 2); }, {"[-1, 2]"});
 }
 

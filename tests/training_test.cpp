@@ -3,6 +3,9 @@
 #include "library.hpp"
 #include "numeric_support.hpp"
 
+// After the library, which includes Eigen with the right warnings off.
+#include <Eigen/SVD>
+
 namespace tinylm::test::training {
 
 const ModelOptions small = {.vocab_size = 11, .width = 16, .heads = 2, .context = 8};
@@ -142,25 +145,70 @@ TEST_CASE("a text shorter than a window is refused, with its split and both size
                             {"training", message(length, " tokens"), "33"});
   }
   CHECK(train(model, {counting(33)}, recipe.training).step == 1);
-  check_error<InputError>([&] { train(Corpus::from_text(std::string(100, 'a')), recipe); },
-                          {"validation", "10 tokens", "33"});
+  check_error<InputError>(
+      [&] { train(Corpus::from_text(std::string(100, 'a')), {.steps = 1, .context = 32}); },
+      {"validation", "10 tokens", "33"});
 }
 
 TEST_CASE("documents are wrapped, and a prompt is read but not scored") {
-  Corpus corpus(true);
+  Corpus corpus(Documents::record);
   corpus.add({"", "a"});
   corpus.add({"ab", "c"});
   const CharTokenizer tokenizer("abc");
-  const TokenStream stream = tokenize(corpus, tokenizer, text_format_for(tokenizer, Documents::line));
+  const TokenStream stream =
+      tokenize(corpus, tokenizer, TextFormat().for_documents(Documents::record, tokenizer));
   Batch<float> batch;
   stream.add_window(0, 7, batch);
   CHECK(batch.tokens == std::vector{1, 4, 2, 1, 4, 5, 6});
   CHECK(batch.targets == std::vector{4, 2, ignored_target, ignored_target, ignored_target, 6, 2});
+  CHECK(stream.record_starts == std::vector<Index>{0, 3});
+  Corpus marked(Documents::record);
+  marked.add({"<bos>a", "b<eos>"});
+  CHECK(tokenize(marked, tokenizer, {Documents::record, 1, {2}}, true).ids == std::vector{1, 4, 5, 2});
+}
+
+TEST_CASE("a completion is trained and scored with its whole prompt, even if that fills the window") {
+  Corpus records(Documents::record);
+  for (int i = 0; i < 20; ++i)
+    records.add({(i % 2 == 0 ? "a" : "b") + std::string(13, '-'), i % 2 == 0 ? "x" : "y"});
+  TrainingJob job = prepare_training({records, records}, {.steps = 150, .width = 32, .context = 16});
+  CHECK(*train(job.model.network, job.data, job.options).best_valid_loss < 0.05);
+}
+
+TEST_CASE("orthogonalizing brings all singular values near 1, and keeps the singular vectors") {
+  Random random(1);
+  for (const Shape shape : {Shape{40, 12}, Shape{12, 40}}) {
+    const Tensor<float> original = random_tensor(shape.rows, shape.cols, random);
+    Tensor<float> x = original;
+    orthogonalize(x, 5, Format::f32);
+    const Eigen::JacobiSVD<Eigen::MatrixXf> svd(original, Eigen::ComputeThinU | Eigen::ComputeThinV);
+    const Eigen::MatrixXf values = svd.matrixU().transpose().lazyProduct(x).eval().lazyProduct(svd.matrixV());
+    CHECK(values.isDiagonal(1e-4F));
+    CHECK((values.diagonal().minCoeff() > 0.6F && values.diagonal().maxCoeff() < 1.25F));
+  }
+}
+
+TEST_CASE("the modern recipe follows the text and the budget, and the user's wishes win") {
+  const auto weights = [](const RecipeOptions& wishes, Index tokens) {
+    return Transformer<float>(make_recipe(wishes, {tokens, 100}).model, Storage{}).parameters().count();
+  };
+  CHECK(weights({.seconds = 2}, 10'000'000) < weights({.seconds = 2000}, 10'000'000));
+  CHECK(weights({.seconds = 2000}, 20'000) < weights({.seconds = 2000}, 10'000'000));
+  CHECK(make_recipe({.steps = 5000}, {20'000, 100}).model.dropout > 0);
+  CHECK(make_recipe({.steps = 5000}, {20'000'000, 100}).model.dropout == 0);
+  const Recipe wished =
+      make_recipe({.width = 100, .dropout = 0, .batch = 3, .learning_rate = 0.5}, {20'000, 100});
+  CHECK((wished.model.width == 100 && wished.model.dropout == 0 && wished.training.batch == 3));
+  CHECK((wished.training.schedule.peak_rate == 0.5 && Config(wished.model).head_size == 50));
+  CHECK(Config(make_recipe({.heads = 5}, {20'000, 100}).model).heads == 5);
+  CHECK(make_recipe({.preset = Preset::classic, .context = 32}, {20'000, 100}).training.stride == 16);
 }
 
 TEST_CASE("fine-tuning on new characters keeps the old ids and their logits") {
   const auto make = [] { return make_model({.model = small}, std::make_shared<CharTokenizer>("山水")); };
-  const LanguageModel old = make(), grown = adapt_to(make(), Corpus::from_text("一山"), Documents::file, 0);
+  const LanguageModel
+      old = make(),
+      grown = prepare_fine_tuning(make(), {Corpus::from_text("一山一山一山一山一山"), Corpus()}, {}).model;
   CHECK(grown.tokenizer->encode("山水一") == std::vector{4, 5, 6});
   Workspace<float> a, b;
   const Batch<float> batch = Batch<float>().add(std::vector{4, 5, 4});

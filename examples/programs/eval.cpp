@@ -17,12 +17,13 @@ int main(int argc, char** argv) {
   add_choice(program, "--documents", documents, document_kinds,
              "What one document is (default: as in training)");
   program.add_flag("--slide", options.slide, "Start each window with the later half of the one before");
+  program.add_flag("--parse-special", options.parse_special, "Read names such as <eos> as control tokens");
   add_cache_flag(program, options.cache_format);
   program.add_option("--encoding", encoding, "Encoding of the file, as iconv names it");
 
   return program.run(argc, argv, [&]() -> nlohmann::json {
     const LanguageModel model = model_flags.load();
-    const Corpus text = read_corpus(file, {documents.value_or(model.text.documents), encoding});
+    const Corpus text = read_corpus(file, {documents.value_or(model.text.plain_text_documents()), encoding});
     const TextScore score = evaluate(model, text, options);
     std::printf("loss %.4f nats a token, perplexity %.2f, %.4f nats a character, over %td tokens\n",
                 score.loss.mean(), score.loss.perplexity(), score.nats_per_character(), score.loss.targets);

@@ -74,10 +74,10 @@ struct Flags {
   }
 };
 
-/// Editors add a byte-order mark, which is no part of the text.
 std::string read_prompt(const Flags& flags) {
-  std::string prompt = flags.prompt_file.empty() ? flags.prompt : read_file(flags.prompt_file);
-  if (!flags.prompt_file.empty() && prompt.starts_with("\xEF\xBB\xBF")) prompt.erase(0, 3);
+  std::string prompt(flags.prompt_file.empty()
+                         ? flags.prompt
+                         : without_byte_order_mark(read_file_or_input(flags.prompt_file)));
   if (const auto offset = find_invalid_utf8(prompt))
     throw InputError("the prompt is not valid UTF-8 at byte ", *offset);
   return prompt;
@@ -140,8 +140,10 @@ nlohmann::json run(const Flags& flags, bool wants_json) {
     samples.push_back(generator.add(prompt_ids, flags.sampling, options));
   }
   Printer printer(prompt, samples);
+  double first_token_seconds = 0;
   while (!generator.is_idle()) {
     generator.step();
+    if (first_token_seconds == 0 && !samples[0]->result().ids.empty()) first_token_seconds = clock.seconds();
     if (!wants_json) printer.print_news();
   }
   const double seconds = clock.seconds();
@@ -152,14 +154,14 @@ nlohmann::json run(const Flags& flags, bool wants_json) {
     list.push_back(to_json(sample->result()));
     tokens += sample->result().ids.size();
   }
-  const double rate = static_cast<double>(tokens) / seconds;
+  const double rate = tokens > 1 ? static_cast<double>(tokens - 1) / (seconds - first_token_seconds) : 0;
   std::cout.flush();
-  std::fprintf(stderr, "%zu tokens in %.3f s, %.0f tokens/s; seed %" PRIu64 "\n", tokens, seconds, rate,
-               seed);
+  std::fprintf(stderr, "first token after %.3f s, %zu in all at %.0f tokens/s; seed %" PRIu64 "\n",
+               first_token_seconds, tokens, rate, seed);
   return {{"samples", list},
           {"seed", seed},
           {"prompt_tokens", prompt_ids.size()},
-          {"seconds", seconds},
+          {"first_token_seconds", first_token_seconds},
           {"tokens_per_second", rate}};
 }
 

@@ -13,8 +13,10 @@ namespace tinylm {
 inline const std::map<std::string, Format> float_formats = {{"f32", Format::f32}, {"bf16", Format::bf16}};
 inline const std::map<std::string, Format> weight_formats = {
     {"f32", Format::f32}, {"bf16", Format::bf16}, {"int8", Format::int8}};
-inline const std::map<std::string, Documents> document_kinds = {
-    {"file", Documents::file}, {"line", Documents::line}, {"paragraph", Documents::paragraph}};
+inline const std::map<std::string, Documents> document_kinds = {{"file", Documents::file},
+                                                                {"line", Documents::line},
+                                                                {"paragraph", Documents::paragraph},
+                                                                {"record", Documents::record}};
 
 /// CLI11 would wrap a negative seed around.
 inline const CLI::Validator unsigned_seed = CLI::Range(0.0, 0x1p64, "0 or more");
@@ -40,8 +42,9 @@ inline void add_cache_flag(CLI::App& app, std::optional<Format>& format) {
 
 /// Refuses to replace a model unless --overwrite was given.
 inline void check_unused(const std::filesystem::path& out, bool overwrite) {
-  if (!overwrite && holds_a_model(out)) {
-    throw FileError(out.string(), " already holds a model; choose another --out, or pass --overwrite");
+  if (const auto file = model_file_in(out); file && !overwrite) {
+    throw FileError(out.string(), " already holds a model's ", *file,
+                    "; choose another --out, or pass --overwrite");
   }
 }
 

@@ -24,13 +24,10 @@ struct Arguments {
   std::string out;
 };
 
-std::string read_input(const std::string& file) { return read_file(file == "-" ? "/dev/stdin" : file); }
-
 /// Numbers between white space or commas, or the JSON that `encode --json` prints.
 std::vector<TokenId> parse_ids(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   constexpr std::string_view separators = " \t\r\n,[]";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  text = without_byte_order_mark(text);
   std::size_t at = text.find_first_not_of(separators);
   if (at != std::string_view::npos && text[at] == '{') {
     const nlohmann::json ids = parse_json(text, "the input").value("ids", nlohmann::json());
@@ -68,7 +65,7 @@ void print_ids(const std::vector<TokenId>& ids) {
 
 nlohmann::json encode(const Arguments& arguments, bool wants_json) {
   const auto tokenizer = load_tokenizer(arguments.tokenizer);
-  const std::vector<TokenId> ids = tokenizer->encode(read_input(arguments.file), arguments.options);
+  const std::vector<TokenId> ids = tokenizer->encode(read_file_or_input(arguments.file), arguments.options);
   if (wants_json) return {{"ids", ids}};
   print_ids(ids);
   return {};
@@ -76,10 +73,8 @@ nlohmann::json encode(const Arguments& arguments, bool wants_json) {
 
 nlohmann::json decode(const Arguments& arguments, bool wants_json) {
   const auto tokenizer = load_tokenizer(arguments.tokenizer);
-  std::string text;
-  for (const TokenId id : parse_ids(read_input(arguments.file))) {
-    if (arguments.options.parse_special || !tokenizer->is_special(id)) text += tokenizer->token_bytes(id);
-  }
+  const std::string text =
+      tokenizer->decode(parse_ids(read_file_or_input(arguments.file)), arguments.options.parse_special);
   if (wants_json) return {{"text", text}};
   std::cout << text;
   return {};
@@ -88,7 +83,7 @@ nlohmann::json decode(const Arguments& arguments, bool wants_json) {
 nlohmann::json train(const Arguments& arguments) {
   std::vector<std::string> texts;
   texts.reserve(arguments.corpora.size());
-  for (const std::string& corpus : arguments.corpora) texts.push_back(read_input(corpus));
+  for (const std::string& corpus : arguments.corpora) texts.push_back(read_file_or_input(corpus));
   const std::vector<std::string_view> views(texts.begin(), texts.end());
   const BpeTokenizer tokenizer = train_bpe(views, arguments.vocab_size);
   write_file_atomically(arguments.out, tokenizer_to_json(tokenizer).dump(1) + '\n');

@@ -16,8 +16,7 @@ TEST_CASE("two files see one thread count") {
 
 TEST_CASE("no more threads start than there are CPUs, OpenMP adds none, and idle ones sleep") {
   set_thread_count(32);
-  const Recipe recipe = {.model = {.width = 64, .layers = 1, .context = 32},
-                         .training = {.steps = 1, .batch = 2}};
+  const RecipeOptions recipe = {.steps = 1, .layers = 1, .context = 32, .batch = 2};
   const LanguageModel model = train(Corpus::from_text(std::string(400, 'a')), recipe).model;
   CHECK(generate(model, "a", {}, {.max_tokens = 3}).text == "aaa");
   if (!std::filesystem::exists("/proc/self/task")) return;

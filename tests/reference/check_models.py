@@ -158,7 +158,7 @@ class Checks:
             f"{name}: loss {score['loss']:.6f} against {loss:.6f} on {score['tokens']} tokens",
         )
 
-    def exported(self, name: str, folder: Path) -> None:
+    def exported(self, name: str, folder: Path, begin: tuple[int, ...] = ()) -> None:
         with tempfile.TemporaryDirectory() as export:
             self.tinylm("convert", folder, "--format", "transformers", "--out", export)
             model, complaints = open_in_transformers(Path(export))
@@ -168,7 +168,7 @@ class Checks:
             self.report(
                 not faults, " ".join([f"{name}: {len(faults)} tensors missing or unexpected", *faults])
             )
-            ids = self.tinylm("tokenize", "encode", folder, self.text_file)["ids"]
+            ids = [*begin, *self.tinylm("tokenize", "encode", folder, self.text_file)["ids"]]
             self.report(ids == theirs, f"{name}: {len(ids)} ids against AutoTokenizer's {len(theirs)}")
             self.logits(name, folder, model, ids)
 
@@ -179,6 +179,12 @@ class Checks:
         schedule = ["--steps", 20, "--batch", 4, "--lr", 3e-3, "--valid", self.text_file]
         self.tinylm("train", self.text_file, "--out", self.scratch / name, *model, *schedule)
         self.exported(name, self.scratch / name)
+
+    def default_preset(self) -> None:
+        """On documents, so transformers must put <bos> before a prompt as we do."""
+        flags = ["--documents", "line", "--steps", 20, "--valid", self.text_file]
+        self.tinylm("train", self.text_file, "--out", self.scratch / "modern", *flags)
+        self.exported("modern", self.scratch / "modern", begin=(1,))
 
     def quantized(self, source: Path) -> None:
         folder = self.scratch / "int8"
@@ -209,6 +215,8 @@ def main() -> int:
                 checks.loaded(name, folder)
                 if name == SMOLLM2:
                     checks.exported(name, folder)
+            elif family == "gpt2":
+                sys.exit(f"{name} could not be downloaded, and the check needs it")
             elif family not in stand_ins:
                 stand_ins.append(family)
         for family in stand_ins:
@@ -218,6 +226,7 @@ def main() -> int:
             checks.exported(name, folder)
         for name, (tokenizer, options) in TRAINED_MODELS.items():
             checks.trained(name, tokenizer, options)
+        checks.default_preset()
         checks.quantized(checks.scratch / "classic")
     print(f"{checks.failures} checks failed")
     return 1 if checks.failures else 0

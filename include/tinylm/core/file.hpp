@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <filesystem>
+#include <iostream>
 #include <memory>
 #include <optional>
 #include <span>
@@ -42,6 +43,16 @@ inline std::string read_file(const std::filesystem::path& path) {
     if (filled == bytes.size()) bytes.resize(2 * filled);
   }
   bytes.resize(filled);
+  return bytes;
+}
+
+/// As `read_file`, with "-" for standard input.
+inline std::string read_file_or_input(const std::filesystem::path& path) {
+  if (path != "-") return read_file(path);
+  std::string bytes;
+  char block[16384];
+  while (const std::streamsize count = std::cin.rdbuf()->sgetn(block, sizeof block))
+    bytes.append(block, count);
   return bytes;
 }
 

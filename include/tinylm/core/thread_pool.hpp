@@ -32,6 +32,8 @@ class ThreadPool {
     for (std::thread& worker : workers_) worker.join();
   }
 
+  Index size() const { return std::ssize(queues_); }
+
   /// Whether the calling thread is running a task. Jobs that it starts then run inline.
   static bool in_task() { return is_in_task; }
 
@@ -183,7 +185,9 @@ void parallel_for(Index count, const Task& task) {
 
 /// Into how many parts to cut a job of about `nanoseconds`: handing a part to a thread takes a few hundred.
 inline Index useful_parts(Index nanoseconds) {
-  return ThreadPool::in_task() ? 1 : std::clamp<Index>(nanoseconds / 600, 1, thread_count());
+  return ThreadPool::in_task()
+             ? 1
+             : std::clamp<Index>(nanoseconds / 600, 1, detail::shared_threads().pool->size());
 }
 
 /// Calls visit(0) to visit(count - 1), on several threads if the job's `nanoseconds` pay for it.

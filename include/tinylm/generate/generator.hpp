@@ -29,6 +29,8 @@ class Generator {
     check_count("kept_sequences", options.kept_sequences, 0);
   }
 
+  explicit Generator(LanguageModel&&, const BatchOptions& = {}) = delete;
+
   std::shared_ptr<Sequence> add(std::vector<TokenId> prompt, const SamplingOptions& sampling = {},
                                 GenerateOptions options = {}) {
     return waiting_.emplace_back(
@@ -43,21 +45,15 @@ class Generator {
   bool is_idle() const { return running_.empty() && waiting_.empty(); }
 
   /// One pass through the model: a token for each sequence that has read its prompt, and more of the prompt
-  /// for the others. If a sequence throws, it ends, and the rest can go on.
+  /// for the others. A sequence that fails ends alone, and its `result` throws the error.
   void step() {
     update_running();
     fill_batch();
     if (members_.empty()) return;
     View<float> logits = run_batch();
     for (Index i = 0; i < std::ssize(members_); ++i) {
-      if (!members_[i]->unread().empty()) continue;
-      try {
-        members_[i]->extend(std::span(logits.row(i).data(), logits.cols()));
-      } catch (...) {
-        members_[i]->result_.finish_reason = FinishReason::cancelled;
-        forget_batch(i + 1);
-        throw;
-      }
+      if (!members_[i]->unread().empty() || members_[i]->is_finished()) continue;
+      members_[i]->attempt([&] { members_[i]->extend(std::span(logits.row(i).data(), logits.cols())); });
     }
     update_running();
   }
@@ -92,7 +88,7 @@ class Generator {
   }
 
   void keep_cache(Sequence& sequence) {
-    KvCache<float> cache = std::exchange(sequence.cache_, KvCache<float>(sequence.cache_.layout()));
+    KvCache<float> cache = sequence.retire();
     if (cache.size() == 0) return;
     const auto tokens = sequence.window().first(cache.size());
     kept_.push_back({{tokens.begin(), tokens.end()}, std::move(cache)});
@@ -110,6 +106,8 @@ class Generator {
       const Index unread = std::ssize(sequence->unread());
       const Index rows = unread == 1 ? 1 : std::min(unread, budget);
       if (rows == 0) continue;
+      sequence->attempt([&] { sequence->cache_.reserve(sequence->cache_.size() + rows); });
+      if (sequence->is_finished()) continue;
       if (unread > 1) budget -= rows;
       batch_.add(sequence->unread().first(rows), &sequence->cache_);
       members_.push_back(sequence.get());
@@ -145,19 +143,14 @@ class Generator {
     return true;
   }
 
+  /// After a failure the step's tokens come back out of the caches, so that a later step can try again.
   View<float> run_batch() {
     try {
       return model_.network.last_logits(batch_, workspace_);
     } catch (...) {
-      forget_batch(0);
+      for (const Segment<float>& segment : batch_.segments) segment.cache->truncate(segment.start);
       throw;
     }
-  }
-
-  /// Takes this step's tokens back out of the members' caches, so that the next step computes them again.
-  void forget_batch(Index first_member) {
-    for (Index i = first_member; i < std::ssize(members_); ++i)
-      members_[i]->cache_.truncate(batch_.segments[i].start);
   }
 
   const LanguageModel& model_;

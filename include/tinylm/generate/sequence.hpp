@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <exception>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -18,18 +20,15 @@ namespace tinylm {
 /// The ids that the model reads for `prompt`, begun as its training text was.
 inline std::vector<TokenId> encode_prompt(const LanguageModel& model, std::string_view prompt,
                                           EncodeOptions options = {}) {
-  const TextFormat& format = model.text;
-  const std::optional<TokenId> begin =
-      format.begin_id || format.end_ids.empty() ? format.begin_id : format.end_ids[0];
-  std::vector<TokenId> ids = model.tokenizer->encode(prompt, options);
-  std::span<const TokenId> prefix = model.tokenizer->template_prefix();
-  if (begin && (format.is_wrapped() || (ids.empty() && prefix.empty()))) prefix = {&*begin, 1};
+  const Tokenizer& tokenizer = *model.tokenizer;
+  const std::optional<TokenId> begin = model.text.opening_id();
+  std::vector<TokenId> ids = tokenizer.encode(prompt, options);
+  std::span<const TokenId> prefix = tokenizer.template_prefix();
+  if (begin && (model.text.is_wrapped() || (ids.empty() && prefix.empty()))) prefix = {&*begin, 1};
   const bool is_begun = ids.size() >= prefix.size() && std::equal(prefix.begin(), prefix.end(), ids.begin());
   if (!is_begun) ids.insert(ids.begin(), prefix.begin(), prefix.end());
-  if (ids.empty()) ids = model.tokenizer->encode("\n", {.allow_unknown = true});
-  if (prompt.empty() && ids[0] == model.tokenizer->unknown_id() && !begin) {
-    throw InputError("give a prompt: this model knows neither a begin token nor a newline to start from");
-  }
+  if (ids.empty())
+    ids = tokenizer.encode("\n", {.allow_unknown = true});  // running text resumes after a line
   return ids;
 }
 
@@ -44,7 +43,7 @@ class Sequence {
         prompt_length_(std::ssize(tokens_)),
         cache_(model.network.make_cache(options_.cache_format)),
         seed_(options_.seed ? *options_.seed : fresh_seed()),
-        sampler_(sampling, seed_),
+        sampler_(std::in_place, sampling, seed_),
         stops_(options_.stop),
         banned_ids_(find_banned_ids()) {
     check_request(sampling);
@@ -54,7 +53,13 @@ class Sequence {
   }
 
   bool is_finished() const { return result_.finish_reason.has_value(); }
-  const Completion& result() const { return result_; }
+
+  /// The text so far. If the sequence failed, this throws what stopped it.
+  const Completion& result() const {
+    if (failure_) std::rethrow_exception(failure_);
+    return result_;
+  }
+
   void cancel() { finish(FinishReason::cancelled); }
 
  private:
@@ -69,7 +74,7 @@ class Sequence {
     if (options_.logprobs) model_logits_.assign(logits.begin(), logits.end());
     logits = logits.first(model_.tokenizer->size());  // spare rows of a padded vocabulary have no text
     for (const TokenId id : banned_ids_) logits[id] = banned_logit;
-    const TokenId id = sampler_.sample(logits, tokens_, prompt_length_);
+    const TokenId id = sampler_->sample(logits, window(), std::max<Index>(prompt_length_ - window_start_, 0));
     tokens_.push_back(id);
     result_.ids.push_back(id);
     if (options_.logprobs) {
@@ -86,6 +91,26 @@ class Sequence {
     const bool slides = std::ssize(window()) > context_;
     if (slides) window_start_ = std::ssize(tokens_) - ceil_div(context_, 2);
     if (slides || !options_.use_cache) cache_.truncate(0);
+  }
+
+  /// Runs `action`. An exception ends this sequence, and no other. Its cache may hold NaNs, so none of it is
+  /// kept.
+  template <class Action>
+  void attempt(const Action& action) {
+    try {
+      action();
+    } catch (...) {
+      failure_ = std::current_exception();
+      result_.finish_reason = FinishReason::cancelled;
+      cache_.truncate(0);
+    }
+  }
+
+  /// Hands over the cache and frees all else that is large, since a caller may hold on to many results.
+  KvCache<float> retire() {
+    sampler_.reset();
+    model_logits_ = std::vector<float>();
+    return std::exchange(cache_, KvCache<float>(cache_.layout()));
   }
 
   void check_length() {
@@ -126,6 +151,10 @@ class Sequence {
   void check_request(const SamplingOptions& sampling) const {
     check_count("max-tokens", options_.max_tokens, 0);
     check_count("logprobs", options_.logprobs.value_or(0), 0);
+    if (model_.tokenizer->size() > model_.network.config().vocab_size) {
+      throw ConfigError("the tokenizer has ", model_.tokenizer->size(), " ids, and the network only ",
+                        model_.network.config().vocab_size);
+    }
     if (tokens_.empty()) throw InputError("the prompt has no tokens");
     if (prompt_length_ > context_ && !options_.slide) {
       throw InputError("the prompt is too long: it has ", prompt_length_, " tokens, and the context holds ",
@@ -147,12 +176,13 @@ class Sequence {
   Index window_start_ = 0;
   KvCache<float> cache_;
   std::uint64_t seed_;
-  Sampler sampler_;
+  std::optional<Sampler> sampler_;
   Utf8Stream characters_;
   StopMatcher stops_;
   std::vector<TokenId> banned_ids_;
   std::vector<float> model_logits_;
   Completion result_;
+  std::exception_ptr failure_;
 };
 
 }  // namespace tinylm

@@ -17,7 +17,7 @@ inline constexpr auto enum_names<NormKind> = std::array{"layer", "rms"};
 template <>
 inline constexpr auto enum_names<ActivationKind> = std::array{"gelu", "gelu_tanh", "swiglu"};
 template <>
-inline constexpr auto enum_names<Documents> = std::array{"file", "line", "paragraph"};
+inline constexpr auto enum_names<Documents> = std::array{"file", "line", "paragraph", "record"};
 
 inline constexpr const char* own_model_type = "tinylm";
 inline constexpr int model_format_version = 1;
@@ -77,7 +77,9 @@ inline nlohmann::json config_to_json(const ModelOptions& options, const TextForm
                          {"rope_scaling", detail::rope_scaling_to_json(options.rope_scaling)},
                          {"documents", enum_name(text.documents)},
                          {"begin_id", value_or_null(text.begin_id)},
-                         {"end_ids", text.end_ids}};
+                         {"end_ids", text.end_ids},
+                         {"pad_token", text.pad_token},
+                         {"chat_template", text.chat_template}};
   detail::for_each_plain_option(options, [&]<class Value>(const char* key, const Value& value) {
     if constexpr (std::is_enum_v<Value>) {
       json[key] = enum_name(value);
@@ -107,12 +109,23 @@ inline ModelDescription config_from_json(const nlohmann::json& json, ModelOption
   }
   return {options,
           {field_or(json, "documents", Documents::file), optional_field<TokenId>(json, "begin_id"),
-           list_field<TokenId>(json, "end_ids")}};
+           list_field<TokenId>(json, "end_ids"), field_or<std::string>(json, "pad_token", ""),
+           field_or<std::string>(json, "chat_template", "")}};
 }
 
-/// The options in a JSON file, on top of `defaults`.
-inline ModelOptions read_model_options(const std::filesystem::path& file, const ModelOptions& defaults = {}) {
-  return naming_file(file.string(), [&] { return config_from_json(read_json_file(file), defaults).options; });
+/// The options of a file that is only the start of a model. Sizes that merely spell out their default are
+/// left to follow the width and the heads, which the user may still change.
+inline ModelOptions model_options_from_json(const nlohmann::json& json, const ModelOptions& defaults = {}) {
+  ModelOptions options = config_from_json(json, defaults).options;
+  const bool splits_evenly = options.heads > 0 && options.width % options.heads == 0;
+  if (splits_evenly && options.head_size == options.width / options.heads) options.head_size = 0;
+  if (options.kv_heads == options.heads) options.kv_heads = 0;
+  if (options.hidden == options.default_hidden()) options.hidden = 0;
+  return options;
+}
+
+inline ModelOptions read_model_options(const std::filesystem::path& file) {
+  return naming_file(file.string(), [&] { return model_options_from_json(read_json_file(file)); });
 }
 
 }  // namespace tinylm

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <iostream>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,22 +25,13 @@ struct CorpusOptions {
 
 namespace detail {
 
-inline std::string read_standard_input() {
-  std::string bytes;
-  char block[16384];
-  while (const std::streamsize count = std::cin.rdbuf()->sgetn(block, sizeof block))
-    bytes.append(block, count);
-  return bytes;
-}
-
 /// Removes the CR of CRLF, and a byte-order mark at the start of any line: `cat` leaves them mid-file.
 inline void drop_marks_and_returns(std::string& text) {
-  constexpr std::string_view mark = "\xEF\xBB\xBF";
   std::size_t kept = 0;
   for (std::string_view rest = text; !rest.empty();) {
     std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
     rest.remove_prefix(line.size());
-    while (line.starts_with(mark)) line.remove_prefix(mark.size());
+    line = without_byte_order_mark(line);
     const bool crlf = line.ends_with("\r\n");
     std::string::traits_type::move(text.data() + kept, line.data(), line.size());
     kept += line.size() - (crlf ? 1 : 0);
@@ -64,7 +54,7 @@ inline std::string decode_text(std::string bytes, const std::string& encoding, c
 inline bool holds_records(const std::filesystem::path& path) {
   std::string extension = path.extension().string();
   for (char& letter : extension) letter += letter >= 'A' && letter <= 'Z' ? 'a' - 'A' : 0;
-  return extension == ".json" || extension == ".jsonl";
+  return extension == ".json" || extension == ".jsonl" || extension == ".ndjson";
 }
 
 inline std::string record_string(const nlohmann::json& value, const char* field) {
@@ -126,7 +116,7 @@ inline void add_record_file(Corpus& corpus, std::string_view text, const std::st
 
 }  // namespace detail
 
-/// Reads the files in order; "-" is standard input. Files named .json or .jsonl hold records.
+/// Reads the files in order; "-" is standard input. Files named .json, .jsonl or .ndjson always hold records.
 inline Corpus read_corpus(std::span<const std::filesystem::path> paths, const CorpusOptions& options = {}) {
   if (paths.empty()) throw InputError("no corpus file was given");
   const auto records = std::find_if(paths.begin(), paths.end(), detail::holds_records);
@@ -136,13 +126,12 @@ inline Corpus read_corpus(std::span<const std::filesystem::path> paths, const Co
                       plain->string(), ": cut the text with --documents line or paragraph");
   }
 
-  Corpus corpus(records != paths.end() || options.documents != Documents::file);
+  Corpus corpus(plain == paths.end() ? Documents::record : options.documents);
   for (const std::filesystem::path& path : paths) {
     const std::string origin = path == "-" ? "standard input" : path.string();
-    const std::string text = detail::decode_text(
-        path == "-" ? detail::read_standard_input() : read_file(path), options.encoding, origin);
+    const std::string text = detail::decode_text(read_file_or_input(path), options.encoding, origin);
     const std::size_t size_before = corpus.text().size();
-    if (!detail::holds_records(path)) {
+    if (!detail::holds_records(path) && options.documents != Documents::record) {
       corpus.add_text(text, options.documents);
     } else if (!detail::is_blank(text)) {
       detail::add_record_file(corpus, text, origin);

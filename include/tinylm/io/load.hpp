@@ -55,6 +55,23 @@ inline std::vector<TokenId> generation_end_ids(const ModelFolder& folder) {
   return naming_file(path, [&] { return list_field<TokenId>(folder.read(generation_file), "eos_token_id"); });
 }
 
+/// transformers 5 keeps the template in a file of its own.
+inline void read_chat_settings(const ModelFolder& folder, TextFormat& text) {
+  if (std::filesystem::exists(folder.path_of(tokenizer_config_file))) {
+    const nlohmann::json settings = folder.read(tokenizer_config_file);
+    const auto text_at = [&](const char* pointer) {
+      const nlohmann::json::json_pointer place(pointer);
+      return settings.contains(place) && settings[place].is_string() ? settings[place].get<std::string>()
+                                                                     : "";
+    };
+    text.pad_token = text_at("/pad_token") + text_at("/pad_token/content");
+    text.chat_template = text_at("/chat_template");
+  }
+  if (const std::string path = folder.path_of("chat_template.jinja"); std::filesystem::exists(path)) {
+    text.chat_template = Utf8Stream().push(read_file(path));
+  }
+}
+
 /// Apart, so that the parsed file, which is far larger than the tokenizer, is freed before the weights come.
 inline std::shared_ptr<const Tokenizer> read_tokenizer(const ModelFolder& folder, bool is_ours) {
   const nlohmann::json vocabulary = folder.read(tokenizer_file);
@@ -66,12 +83,13 @@ inline LanguageModel load_from(const ModelFolder& folder, const LoadOptions& opt
   const nlohmann::json config = folder.read(config_file);
   const auto family = naming_file(folder.path_of(config_file), [&] { return family_of(config); });
   const std::vector<TokenId> end_ids = family ? generation_end_ids(folder) : std::vector<TokenId>();
-  const ModelDescription model = naming_file(folder.path_of(config_file), [&] {
+  ModelDescription model = naming_file(folder.path_of(config_file), [&] {
     ModelDescription described =
         family ? hugging_face_description(config, *family, end_ids) : config_from_json(config);
     described.options = Config(described.options);
     return described;
   });
+  if (family) read_chat_settings(folder, model.text);
   const auto tokenizer = read_tokenizer(folder, !family);
   return_freed_memory();
   naming_file(folder.path_of(config_file), [&] { check_ids(model, *tokenizer); });

@@ -7,6 +7,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,14 +21,15 @@ namespace tinylm {
 inline constexpr const char* config_file = "config.json";
 inline constexpr const char* tokenizer_file = "tokenizer.json";
 inline constexpr const char* generation_file = "generation_config.json";
+inline constexpr const char* tokenizer_config_file = "tokenizer_config.json";
 inline constexpr const char* weights_file = "model.safetensors";
 
-/// Whether saving into `folder` would replace anything.
-inline bool holds_a_model(const std::filesystem::path& folder) {
+/// A file that saving into `folder` would replace.
+inline std::optional<std::string> model_file_in(const std::filesystem::path& folder) {
   for (const char* name : {config_file, tokenizer_file, weights_file, "model.safetensors.index.json"}) {
-    if (std::filesystem::exists(folder / name)) return true;
+    if (std::filesystem::exists(folder / name)) return name;
   }
-  return false;
+  return std::nullopt;
 }
 
 inline void make_folder(const std::filesystem::path& folder) {

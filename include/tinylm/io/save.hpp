@@ -82,7 +82,9 @@ inline nlohmann::json tokenizer_config(const LanguageModel& model) {
   name("bos_token", model.text.begin_id);
   name("eos_token", model.text.end_ids.empty() ? std::nullopt : std::optional(model.text.end_ids[0]));
   name("unk_token", model.tokenizer->unknown_id());
-  name("pad_token", model.tokenizer->find_special("<pad>"));
+  name("pad_token",
+       model.tokenizer->find_special(model.text.pad_token.empty() ? "<pad>" : model.text.pad_token));
+  if (!model.text.chat_template.empty()) json["chat_template"] = model.text.chat_template;
   return json;
 }
 
@@ -126,11 +128,17 @@ inline void export_to_transformers(const LanguageModel& model, const std::filesy
   config["dtype"] = config["torch_dtype"] = format == Format::bf16 ? "bfloat16" : "float32";
   const nlohmann::json generation = {{"bos_token_id", config["bos_token_id"]},
                                      {"eos_token_id", config["eos_token_id"]}};
+  nlohmann::json tokenizer = tokenizer_to_json(*model.tokenizer);
+  if (const auto begin = model.text.opening_id(); begin && model.text.is_wrapped()) {
+    // So that transformers begins a prompt as training began each document.
+    tokenizer["post_processor"] =
+        detail::TokenizerWriter::prefix_template(*model.tokenizer, std::array{*begin});
+  }
   const WeightLayout layout = hugging_face_layout(family, target.config(), hugging_face_prefix(family));
   write_model_folder(folder,
                      {{config_file, config},
-                      {tokenizer_file, tokenizer_to_json(*model.tokenizer)},
-                      {"tokenizer_config.json", detail::tokenizer_config(model)},
+                      {tokenizer_file, tokenizer},
+                      {tokenizer_config_file, detail::tokenizer_config(model)},
                       {generation_file, generation}},
                      tensors_to_write(target.parameters(), format, layout, rows));
 }

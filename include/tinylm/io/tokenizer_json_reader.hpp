@@ -116,7 +116,10 @@ class TokenizerReader {
   }
 
   CharTokenizer read_characters() const {
-    for (const char* stage : {"normalizer", "post_processor"}) require_default(file_, stage, nullptr);
+    require_default(file_, "normalizer", nullptr);
+    // An export of a model that was trained on documents has a template; its config.json says the same.
+    if (read_template_prefix() != std::vector{CharTokenizer::bos_id})
+      require_default(file_, "post_processor", nullptr);
     require_default(model_, "fuse_unk", false);
     require_decoder("Fuse");
     const std::vector<AddedToken> specials = CharTokenizer::added_tokens();

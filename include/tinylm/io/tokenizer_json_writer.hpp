@@ -30,7 +30,8 @@ class TokenizerWriter {
     Json file = skeleton(bpe.added_tokens);
     if (bpe.normalize_nfc) file["normalizer"]["type"] = "NFC";
     file["pre_tokenizer"] = pre_tokenizer(bpe.pre_tokenizer);
-    if (!bpe.template_prefix.empty()) file["post_processor"] = prefix_template(tokenizer);
+    if (!bpe.template_prefix.empty())
+      file["post_processor"] = prefix_template(tokenizer, bpe.template_prefix);
     file["decoder"] = byte_level(true);
     file["model"]["ignore_merges"] = bpe.ignore_merges;
     Json& vocab = file["model"]["vocab"];
@@ -41,6 +42,25 @@ class TokenizerWriter {
       merges.push_back(spelling(tokenizer, left) + ' ' + spelling(tokenizer, right));
     }
     return file;
+  }
+
+  /// A post-processor that puts `prefix` before a text.
+  /// The format also demands a template for pairs of texts; each of the two gets the prefix.
+  static Json prefix_template(const Tokenizer& tokenizer, std::span<const TokenId> prefix) {
+    Json processor = {{"type", "TemplateProcessing"}};
+    const auto append_text = [&](const char* form, const char* text, int type_id) {
+      for (const TokenId id : prefix) {
+        const std::string name(tokenizer.token_bytes(id));
+        processor[form].push_back({{"SpecialToken", {{"id", name}, {"type_id", type_id}}}});
+        processor["special_tokens"][name] = {
+            {"id", name}, {"ids", Json::array({id})}, {"tokens", Json::array({name})}};
+      }
+      processor[form].push_back({{"Sequence", {{"id", text}, {"type_id", type_id}}}});
+    };
+    append_text("single", "A", 0);
+    append_text("pair", "A", 0);
+    append_text("pair", "B", 1);
+    return processor;
   }
 
  private:
@@ -84,24 +104,6 @@ class TokenizerWriter {
     steps.push_back(byte_level(!needs_split));
     if (steps.size() == 1) return steps[0];
     return {{"type", "Sequence"}, {"pretokenizers", steps}};
-  }
-
-  /// The format also demands a template for pairs of texts; each of the two gets the prefix.
-  static Json prefix_template(const BpeTokenizer& tokenizer) {
-    Json processor = {{"type", "TemplateProcessing"}};
-    const auto append_text = [&](const char* form, const char* text, int type_id) {
-      for (const TokenId id : tokenizer.template_prefix()) {
-        const std::string name = spelling(tokenizer, id);
-        processor[form].push_back({{"SpecialToken", {{"id", name}, {"type_id", type_id}}}});
-        processor["special_tokens"][name] = {
-            {"id", name}, {"ids", Json::array({id})}, {"tokens", Json::array({name})}};
-      }
-      processor[form].push_back({{"Sequence", {{"id", text}, {"type_id", type_id}}}});
-    };
-    append_text("single", "A", 0);
-    append_text("pair", "A", 0);
-    append_text("pair", "B", 1);
-    return processor;
   }
 };
 

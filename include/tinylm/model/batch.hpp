@@ -16,7 +16,7 @@ struct Batch {
   std::vector<TokenId> tokens;
   std::vector<TokenId> targets;  // for a loss: one for each token
   Segments<Scalar> segments;
-  DropoutSeed dropout_seed;
+  DropoutSeed dropout_seed;  // give each training batch its own; without one, nothing is dropped
 
   /// Tokens to predict from. With a cache they continue what it holds, and the pass appends them to it.
   Batch& add(std::span<const TokenId> ids, KvCache<Scalar>* cache = nullptr) {
@@ -39,6 +39,7 @@ struct Batch {
     tokens.clear();
     targets.clear();
     segments.clear();
+    dropout_seed.reset();
   }
 };
 

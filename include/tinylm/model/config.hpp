@@ -19,7 +19,7 @@ struct ModelOptions {
   Index context = 128;
   Index kv_heads = 0;   // 0: as many as `heads`
   Index head_size = 0;  // 0: width / heads
-  Index hidden = 0;     // of the feed-forward layer; 0: 4 × width, or about 8/3 × width for SwiGLU
+  Index hidden = 0;     // of the feed-forward layer; 0: default_hidden()
   PositionKind positions = PositionKind::sinusoidal;
   NormKind norm = NormKind::layer;
   ActivationKind activation = ActivationKind::gelu;
@@ -32,6 +32,12 @@ struct ModelOptions {
   double norm_epsilon = 1e-5;
   double rope_theta = 10000;
   std::optional<RopeScaling> rope_scaling = {};
+
+  /// SwiGLU has three matrices to the others' two, so this gives all about as many weights.
+  Index default_hidden() const {
+    const Index size = std::min<Index>(width, 1 << 20);
+    return activation == ActivationKind::swiglu ? round_up(8 * size / 3, 32) : 4 * size;
+  }
 
   bool operator==(const ModelOptions&) const = default;
 };
@@ -50,7 +56,7 @@ class Config : public ModelOptions {
     }
     if (kv_heads == 0) kv_heads = heads;
     if (head_size == 0) head_size = width / heads;
-    if (hidden == 0) hidden = activation == ActivationKind::swiglu ? round_up(8 * width / 3, 32) : 4 * width;
+    if (hidden == 0) hidden = default_hidden();
     check_count("kv_heads", kv_heads, 1, heads);
     check_count("head_size", head_size, 1, 1 << 16);
     check_count("hidden", hidden, 1, 1 << 20);

@@ -14,19 +14,45 @@ struct EvaluateOptions {
   Index context = 0;   // tokens in a window; 0: the model's
   bool slide = false;  // start each window with the later half of the one before, as generation does
   std::optional<Format> cache_format = {};
+  bool parse_special = false;  // read names such as <|im_end|> in a corpus as control tokens
 };
+
+namespace detail {
+
+struct Window {
+  Index start;
+  Index count;
+  Index overlap;  // tokens that the window before has scored
+};
+
+/// Of the whole text, or of each record if there are prompts.
+inline std::vector<Window> evaluation_windows(const TokenStream& stream, Index context, bool slide) {
+  const Index overlap = slide ? (context - 1) / 2 : 0;
+  std::vector<Window> windows;
+  const auto cover = [&](Index first, Index end) {
+    for (Index start = first; start == first || start + overlap < end; start += context - overlap) {
+      windows.push_back({start, std::min(context, end - start), start == first ? 0 : overlap});
+    }
+  };
+  if (!stream.has_prompts()) cover(0, stream.size() - 1);
+  for (Index i = 0; i < std::ssize(stream.record_starts); ++i) {
+    cover(stream.record_starts[i], stream.record_starts[i] + stream.record_length(i));
+  }
+  return windows;
+}
+
+}  // namespace detail
 
 /// Scores every token but the first once.
 template <class Scalar>
 Loss evaluate(const Transformer<Scalar>& model, const TokenStream& stream,
               const EvaluateOptions& options = {}) {
   const Index context = model.config().checked_context(options.context);
-  const Index targets = stream.size() - 1;
-  if (targets < 1) throw InputError("evaluation needs at least 2 tokens, but the text has ", stream.size());
-  const Index overlap = options.slide ? (context - 1) / 2 : 0;
-  const Index windows = std::max<Index>(1, ceil_div(targets - overlap, context - overlap));
-  const Index batch_windows = ceil_div(512, context);
-  const Index batches = ceil_div(windows, batch_windows);
+  if (stream.size() < 2)
+    throw InputError("evaluation needs at least 2 tokens, but the text has ", stream.size());
+  const std::vector<detail::Window> windows = detail::evaluation_windows(stream, context, options.slide);
+  const Index batch_windows = ceil_div(512, std::min(context, ceil_div(stream.size(), std::ssize(windows))));
+  const Index batches = ceil_div(std::ssize(windows), batch_windows);
 
   // Each thread takes whole batches if there are enough. If not, the threads share each operation.
   const Index workers = batches >= 4 * thread_count() ? thread_count() : 1;
@@ -37,11 +63,9 @@ Loss evaluate(const Transformer<Scalar>& model, const TokenStream& stream,
     Workspace<Scalar> workspace;
     for (Index i = worker; i < batches; i += workers) {
       batch.clear();
-      for (Index window = i * batch_windows; window < std::min((i + 1) * batch_windows, windows); ++window) {
-        const Index start = window * (context - overlap);
-        const Index count = std::min(context, targets - start);
-        stream.add_window(start, count, batch);
-        if (window > 0) std::fill_n(batch.targets.end() - count, overlap, ignored_target);
+      for (Index w = i * batch_windows; w < std::min((i + 1) * batch_windows, std::ssize(windows)); ++w) {
+        stream.add_window(windows[w].start, windows[w].count, batch);
+        std::fill_n(batch.targets.end() - windows[w].count, windows[w].overlap, ignored_target);
       }
       losses[i] = model.loss(batch, workspace);
     }
@@ -63,7 +87,9 @@ struct TextScore {
 
 inline TextScore evaluate(const LanguageModel& model, const Corpus& text,
                           const EvaluateOptions& options = {}) {
-  const TokenStream stream = tokenize(text, *model.tokenizer, model.text);
+  const TokenStream stream =
+      tokenize(text, *model.tokenizer, model.text.for_documents(text.documents(), *model.tokenizer),
+               options.parse_special);
   Index characters = 0;
   for (Index i = 0; i < text.size(); ++i)
     characters += count_code_points(text[i].text) + (text.wrapped() ? 1 : 0);

@@ -112,14 +112,16 @@ class Transformer {
   /// Leaves each token's final features in `workspace.x`.
   void run_blocks(const Batch<Scalar>& batch, Workspace<Scalar>& workspace, Pass pass) const {
     Tensor<Scalar>& x = workspace.x;
+    const DropoutSeed seed = pass == Pass::training ? batch.dropout_seed : std::nullopt;
     embed(batch, x);
+    embedding_dropout_.forward(x, seed);
     if (pass == Pass::training) workspace.blocks.resize(config_.layers);
     for (Index layer = 0; layer < config_.layers; ++layer) {
       auto& saved = workspace.blocks[pass == Pass::training ? layer : 0];
-      blocks_[layer].add_attention(x, batch.segments, saved, batch.dropout_seed);
+      blocks_[layer].add_attention(x, batch.segments, saved, seed);
       // After the last attention no token reads another, so rows that nobody asked for can stop.
       if (pass == Pass::last_rows && layer == config_.layers - 1) keep_last_rows(batch.segments, x);
-      blocks_[layer].add_feed_forward(x, saved, batch.dropout_seed);
+      blocks_[layer].add_feed_forward(x, saved, seed);
     }
     final_norm_.forward(x, workspace.final_norm, x);
   }
@@ -134,7 +136,6 @@ class Transformer {
       learned_positions_->forward(batch.segments.positions(), positions);
       add_to<Scalar>(x, positions);
     }
-    embedding_dropout_.forward(x, batch.dropout_seed);
   }
 
   static void keep_last_rows(const Segments<Scalar>& segments, Tensor<Scalar>& x) {

@@ -4,7 +4,7 @@
 
 #include <numbers>
 
-#include "tinylm/tensor/tensor.hpp"
+#include "tinylm/tensor/rows.hpp"
 
 namespace tinylm {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "tinylm/tensor/tensor.hpp"
+#include "tinylm/tensor/rows.hpp"
 
 namespace tinylm {
 

@@ -5,7 +5,7 @@
 
 #include "tinylm/core/checks.hpp"
 #include "tinylm/core/random.hpp"
-#include "tinylm/tensor/tensor.hpp"
+#include "tinylm/tensor/rows.hpp"
 
 namespace tinylm {
 

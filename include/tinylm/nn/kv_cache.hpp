@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <vector>
 
@@ -40,8 +41,9 @@ class KvCache {
   /// Allocates ahead, so that growing to `positions` allocates nothing.
   void reserve(Index positions) {
     if (capacity() >= positions) return;
+    const Index new_pages = ceil_div(positions - capacity(), page_size);
     check_fits_in_memory("the KV cache",
-                         ceil_div(positions, page_size) * page_cells() * Index{sizeof(Scalar)});
+                         bytes_of_all_caches + new_pages * page_cells() * Index{sizeof(Scalar)});
     while (capacity() < positions) pages_.push_back(new_page());
   }
 
@@ -96,6 +98,17 @@ class KvCache {
   }
 
  private:
+  /// Many sequences can exhaust memory although each one's cache is small, so pages count themselves.
+  static inline std::atomic<Index> bytes_of_all_caches = 0;
+
+  struct Page : Buffer<Scalar> {
+    explicit Page(Index cells) {
+      this->reserve(cells);
+      bytes_of_all_caches += cells * Index{sizeof(Scalar)};
+    }
+    ~Page() { bytes_of_all_caches -= this->capacity() * Index{sizeof(Scalar)}; }
+  };
+
   Shape key_shape() const { return {layout_.head_size, page_size}; }
   Shape value_shape() const { return {page_size, layout_.head_size}; }
   Index page_cells() const { return layout_.layers * layout_.heads * head_cells_; }
@@ -104,17 +117,13 @@ class KvCache {
     return pages_[page]->data() + (layer * layout_.heads + head) * head_cells_;
   }
 
-  std::shared_ptr<Buffer<Scalar>> new_page() const {
-    auto page = std::make_shared<Buffer<Scalar>>();
-    page->reserve(page_cells());
-    return page;
-  }
+  std::shared_ptr<Page> new_page() const { return std::make_shared<Page>(page_cells()); }
 
   KvLayout layout_;
   Index key_cells_;
   Index head_cells_;
   Index size_ = 0;
-  std::vector<std::shared_ptr<Buffer<Scalar>>> pages_;
+  std::vector<std::shared_ptr<Page>> pages_;
 };
 
 }  // namespace tinylm

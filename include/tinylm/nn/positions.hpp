@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-#include "tinylm/tensor/tensor.hpp"
+#include "tinylm/tensor/rows.hpp"
 
 namespace tinylm {
 

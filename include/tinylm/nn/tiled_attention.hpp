@@ -48,7 +48,7 @@ class TiledAttention {
     auto sum = row_of(running, 1);
 
     for (Index first_key = 0; first_key < end; first_key += key_tile) {
-      const Index keys = round_up(std::min(key_tile, end - first_key), 16);
+      const Index keys = std::min(key_tile, end - first_key);
       const auto for_each_page = [&](auto visit) {
         for (Index key = 0; key < keys; key += page_size) {
           visit((first_key + key) / page_size, weights.middleCols(key, std::min(page_size, keys - key)));

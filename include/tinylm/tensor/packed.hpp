@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "tinylm/tensor/instruction_set.hpp"
-#include "tinylm/tensor/tensor.hpp"
+#include "tinylm/tensor/rows.hpp"
 
 namespace tinylm {
 

@@ -20,7 +20,6 @@
 #include "tinylm/core/buffer.hpp"
 #include "tinylm/core/error.hpp"
 #include "tinylm/core/numbers.hpp"
-#include "tinylm/core/thread_pool.hpp"
 
 namespace tinylm {
 
@@ -58,31 +57,104 @@ void check_shape(std::string_view operation, const AnyMatrix& matrix, Shape expe
   if (shape_of(matrix) != expected) throw_shape_error(operation, shape_of(matrix), expected);
 }
 
-/// A matrix that owns its memory, and is an Eigen::Map in every other way.
+/// An Eigen::Map that checks shapes in release builds too: in assignments, in `view`, and in +, − and × with
+/// another of its kind. Eigen's other operations keep Eigen's own checks, which NDEBUG removes.
+template <class Scalar>
+class TensorView : public Eigen::Map<Matrix<Scalar>, Eigen::Unaligned, Eigen::OuterStride<>> {
+  using Map = Eigen::Map<Matrix<Scalar>, Eigen::Unaligned, Eigen::OuterStride<>>;
+
+ public:
+  TensorView(Scalar* data, Shape shape, Index row_stride)
+      : Map(data, shape.rows, shape.cols, Eigen::OuterStride<>(row_stride)) {}
+  TensorView(const TensorView&) = default;
+
+  /// Assignments copy values.
+  TensorView& operator=(const TensorView& values) {
+    if (this != &values) Map::operator=(values.checked("assign", shape_of(*this)));
+    return *this;
+  }
+
+  template <class Expression>
+  TensorView& operator=(const Eigen::DenseBase<Expression>& values) {
+    check_shape("assign", values, shape_of(*this));
+    Map::operator=(values);
+    return *this;
+  }
+
+  template <class Expression>
+  TensorView& operator+=(const Eigen::MatrixBase<Expression>& values) {
+    check_shape("add", values, shape_of(*this));
+    Map::operator+=(values);
+    return *this;
+  }
+
+  template <class Expression>
+  TensorView& operator-=(const Eigen::MatrixBase<Expression>& values) {
+    check_shape("subtract", values, shape_of(*this));
+    Map::operator-=(values);
+    return *this;
+  }
+
+  friend auto operator+(const TensorView& a, const TensorView& b) {
+    return a.map() + b.checked("add", shape_of(a));
+  }
+  friend auto operator-(const TensorView& a, const TensorView& b) {
+    return a.map() - b.checked("subtract", shape_of(a));
+  }
+  friend auto operator*(const TensorView& a, const TensorView& b) {
+    if (a.cols() != b.rows())
+      throw ShapeError("multiply: cannot multiply shape ", shape_of(a), " by shape ", shape_of(b));
+    return a.map().lazyProduct(b.map());
+  }
+
+  TensorView view(Index first_row, Index first_col, Shape shape) {
+    if (std::min({first_row, first_col, shape.rows, shape.cols}) < 0 ||
+        shape.rows > this->rows() - first_row || shape.cols > this->cols() - first_col) {
+      throw ShapeError("view: shape ", shape, " at ", Shape{first_row, first_col}, " lies outside shape ",
+                       shape_of(*this));
+    }
+    return {this->data() + first_row * this->outerStride() + first_col, shape, this->outerStride()};
+  }
+
+ private:
+  const Map& map() const { return *this; }
+  const Map& checked(std::string_view operation, Shape expected) const {
+    check_shape(operation, *this, expected);
+    return *this;
+  }
+};
+
+/// A matrix that owns its memory.
 ///
 /// Each row starts on a cache line. Eigen splits a loop by address, so this gives every row the same
 /// arithmetic, and a token's result does not depend on which row of a batch it is in.
 template <class Scalar>
-class Tensor : public Eigen::Map<Matrix<Scalar>, Eigen::Unaligned, Eigen::OuterStride<>> {
-  using Map = Eigen::Map<Matrix<Scalar>, Eigen::Unaligned, Eigen::OuterStride<>>;
+class Tensor : public TensorView<Scalar> {
+  using Base = TensorView<Scalar>;
 
  public:
-  Tensor() : Map(nullptr, 0, 0, Eigen::OuterStride<>(0)) {}
+  Tensor() : Base(nullptr, {}, 0) {}
 
   /// Zeros.
   Tensor(Index rows, Index cols) : Tensor() { resize(rows, cols); }
 
   template <class Expression>
   explicit Tensor(const Eigen::MatrixBase<Expression>& values) : Tensor(values.rows(), values.cols()) {
-    Map::operator=(values);
+    Base::operator=(values);
   }
 
-  Tensor(const Tensor& other) : Tensor(other.rows(), other.cols()) { Map::operator=(other); }
+  Tensor(const Tensor& other) : Tensor(other.rows(), other.cols()) { Base::operator=(other); }
   Tensor(Tensor&& other) noexcept : Tensor() { swap(other); }
 
   /// Takes the other tensor's shape too.
   Tensor& operator=(Tensor other) noexcept {
     swap(other);
+    return *this;
+  }
+
+  template <class Expression>
+  Tensor& operator=(const Eigen::DenseBase<Expression>& values) {
+    Base::operator=(values);
     return *this;
   }
 
@@ -99,50 +171,15 @@ class Tensor : public Eigen::Map<Matrix<Scalar>, Eigen::Unaligned, Eigen::OuterS
     remap({rows, cols});
   }
 
-  template <class Expression>
-  Tensor& operator=(const Eigen::DenseBase<Expression>& values) {
-    check_shape("assign", values, shape_of(*this));
-    Map::operator=(values);
-    return *this;
-  }
-
-  template <class Expression>
-  Tensor& operator+=(const Eigen::MatrixBase<Expression>& values) {
-    check_shape("add", values, shape_of(*this));
-    Map::operator+=(values);
-    return *this;
-  }
-
-  template <class Expression>
-  Tensor& operator-=(const Eigen::MatrixBase<Expression>& values) {
-    check_shape("subtract", values, shape_of(*this));
-    Map::operator-=(values);
-    return *this;
-  }
-
-  /// `block` with a check of the bounds.
-  View<Scalar> view(Index first_row, Index first_col, Shape shape) {
-    if (std::min({first_row, first_col, shape.rows, shape.cols}) < 0 ||
-        shape.rows > this->rows() - first_row || shape.cols > this->cols() - first_col) {
-      throw ShapeError("view: shape ", shape, " at ", Shape{first_row, first_col}, " lies outside shape ",
-                       shape_of(*this));
-    }
-    return this->block(first_row, first_col, shape.rows, shape.cols);
-  }
-
  private:
-  Tensor(Buffer<Scalar> buffer, Index rows, Index cols)
-      : Map(nullptr, 0, 0, Eigen::OuterStride<>(0)), buffer_(std::move(buffer)) {
+  Tensor(Buffer<Scalar> buffer, Index rows, Index cols) : Base(nullptr, {}, 0), buffer_(std::move(buffer)) {
     resize(rows, cols);
   }
 
   static Index padded(Index cols) { return round_up(cols, cache_line_bytes / Index{sizeof(Scalar)}); }
 
   /// Placement new is Eigen's documented way to point a Map elsewhere.
-  void remap(Shape shape) {
-    new (static_cast<Map*>(this))
-        Map(buffer_.data(), shape.rows, shape.cols, Eigen::OuterStride<>(padded(shape.cols)));
-  }
+  void remap(Shape shape) { new (static_cast<Base*>(this)) Base(buffer_.data(), shape, padded(shape.cols)); }
 
   void swap(Tensor& other) noexcept {
     const Shape own_shape = shape_of(*this);
@@ -153,56 +190,5 @@ class Tensor : public Eigen::Map<Matrix<Scalar>, Eigen::Unaligned, Eigen::OuterS
 
   Buffer<Scalar> buffer_;
 };
-
-/// `count` values of one row as an Eigen array, whose operators work element by element.
-template <class AnyMatrix>
-auto row_part(AnyMatrix& matrix, Index row, Index first_col, Index count) {
-  auto* first = matrix.data() + row * matrix.outerStride() + first_col;
-  using Value = std::remove_reference_t<decltype(*first)>;
-  using Array = Eigen::Array<std::remove_const_t<Value>, 1, Eigen::Dynamic>;
-  return Eigen::Map<std::conditional_t<std::is_const_v<Value>, const Array, Array>>(first, count);
-}
-
-template <class AnyMatrix>
-auto row_of(AnyMatrix& matrix, Index row) {
-  return row_part(matrix, row, 0, matrix.cols());
-}
-
-/// Calls visit(row) for each row of `matrix`, on several threads if it is large.
-template <class AnyMatrix, class Visit>
-void for_each_row(const AnyMatrix& matrix, const Visit& visit) {
-  for_each_index(matrix.rows(), matrix.rows() * matrix.cols() / 16, visit);
-}
-
-/// target = source
-template <class Scalar>
-void copy_to(View<Scalar> target, ConstView<Scalar> source) {
-  check_shape("copy", source, shape_of(target));
-  for_each_row(target, [&](Index row) { row_of(target, row) = row_of(source, row); });
-}
-
-/// total += addend
-template <class Scalar>
-void add_to(View<Scalar> total, ConstView<Scalar> addend) {
-  check_shape("add", addend, shape_of(total));
-  for_each_row(total, [&](Index row) { row_of(total, row) += row_of(addend, row); });
-}
-
-/// sums[0][j] += Σᵢ terms[i][j], which is how a gradient reaches a vector that all rows use.
-/// Threads take columns, so the order of a sum is fixed.
-template <class Scalar, class Terms>
-void add_column_sums(const Terms& terms, View<Scalar> sums) {
-  check_shape("column sums", sums, {1, terms.cols()});
-  constexpr int run = 32;
-  const Index runs = terms.cols() / run;
-  for_each_index(runs, terms.size() / 8, [&](Index i) {
-    Eigen::Matrix<Scalar, 1, run> sum = sums.template block<1, run>(0, i * run);
-    for (Index row = 0; row < terms.rows(); ++row) sum += terms.template block<1, run>(row, i * run);
-    sums.template block<1, run>(0, i * run) = sum;
-  });
-  const Index rest = terms.cols() % run;
-  for (Index row = 0; rest > 0 && row < terms.rows(); ++row)
-    sums.row(0).tail(rest) += terms.row(row).tail(rest);
-}
 
 }  // namespace tinylm

@@ -19,9 +19,10 @@ namespace tinylm {
 
 /// What counts as one document of plain text.
 enum class Documents {
-  file,      ///< Everything, as one stream in which line ends are text like any other.
-  line,      ///< Each line that is not blank, without its line end.
-  paragraph  ///< Each run of lines between blank lines, without its last line end.
+  file,       ///< Everything, as one stream in which line ends are text like any other.
+  line,       ///< Each line that is not blank, without its line end.
+  paragraph,  ///< Each run of lines between blank lines, without its last line end.
+  record      ///< Each object of a JSON or JSON Lines file.
 };
 
 /// The model reads `prompt`, which is usually empty, and learns to write `text`.
@@ -60,11 +61,11 @@ void for_each_line(std::string_view text, Visit visit) {
 /// Documents in UTF-8, end to end in one buffer. A view lasts until the corpus is changed or moved.
 class Corpus {
  public:
-  explicit Corpus(bool wrapped = false) : wrapped_(wrapped) {}
+  explicit Corpus(Documents documents = Documents::file) : documents_(documents) {}
 
   static Corpus from_text(std::string text, Documents documents = Documents::file) {
-    Corpus corpus(documents != Documents::file);
-    if (corpus.wrapped_) {
+    Corpus corpus(documents);
+    if (corpus.wrapped()) {
       corpus.add_text(text, documents);
     } else {
       corpus.buffer_ = std::move(text);
@@ -73,14 +74,15 @@ class Corpus {
   }
 
   /// Whether each document goes between <bos> and <eos>. If not, all the text is a single document.
-  bool wrapped() const { return wrapped_; }
+  bool wrapped() const { return documents_ != Documents::file; }
+  Documents documents() const { return documents_; }
 
   /// The number of documents.
-  Index size() const { return wrapped_ ? std::ssize(places_) : buffer_.empty() ? 0 : 1; }
+  Index size() const { return wrapped() ? std::ssize(places_) : buffer_.empty() ? 0 : 1; }
 
   Document operator[](Index index) const {
     if (index < 0 || index >= size()) throw InputError("no document ", index, " in a corpus of ", size());
-    if (!wrapped_) return {{}, buffer_};
+    if (!wrapped()) return {{}, buffer_};
     const auto [prompt, body, end] = places_[index];
     return {text().substr(prompt, body - prompt), text().substr(body, end - body)};
   }
@@ -92,12 +94,13 @@ class Corpus {
   void add(Document document) {
     const std::size_t start = buffer_.size();
     buffer_.append(document.prompt).append(document.text);
-    if (wrapped_) places_.push_back({start, start + document.prompt.size(), buffer_.size()});
+    if (wrapped()) places_.push_back({start, start + document.prompt.size(), buffer_.size()});
   }
 
   /// Cuts `text` into documents and adds them.
   void add_text(std::string_view text, Documents documents) {
     if (documents == Documents::file) return add({{}, text});
+    if (documents == Documents::record) throw ConfigError("records are JSON, which read_corpus reads");
     std::string_view open;  // The lines so far of the current document.
     const auto close = [&] {
       if (!open.empty()) add({{}, std::exchange(open, {})});
@@ -115,13 +118,14 @@ class Corpus {
     std::size_t prompt, text, end;
   };
 
-  bool wrapped_;
+  Documents documents_;
   std::string buffer_;
   std::vector<Place> places_;
 };
 
 struct CorpusSplit {
   Corpus train, valid;
+  bool is_held_out = false;  ///< Whether `valid` was cut from the corpus rather than given.
 };
 
 namespace detail {
@@ -163,7 +167,7 @@ inline CorpusSplit split_documents(const Corpus& corpus, double fraction) {
     held_out[begin + random.below(end - begin)] = true;
   }
 
-  CorpusSplit split{Corpus(true), Corpus(true)};
+  CorpusSplit split{Corpus(corpus.documents()), Corpus(corpus.documents())};
   for (Index i = 0; i < corpus.size(); ++i)
     (held_out[number_of[i]] ? split.valid : split.train).add(corpus[i]);
   return split;
@@ -177,10 +181,10 @@ inline CorpusSplit split_corpus(Corpus corpus, double valid_fraction) {
   if (!is_finite(valid_fraction) || valid_fraction < 0 || valid_fraction >= 1) {
     throw ConfigError("valid_fraction must be at least 0 and below 1, not ", valid_fraction);
   }
-  const bool wrapped = corpus.wrapped();
-  if (valid_fraction == 0) return {std::move(corpus), Corpus(wrapped)};
-  return wrapped ? detail::split_documents(corpus, valid_fraction)
-                 : detail::split_stream(corpus, valid_fraction);
+  const Documents documents = corpus.documents();
+  if (valid_fraction == 0) return {std::move(corpus), Corpus(documents)};
+  return corpus.wrapped() ? detail::split_documents(corpus, valid_fraction)
+                          : detail::split_stream(corpus, valid_fraction);
 }
 
 }  // namespace tinylm

@@ -40,11 +40,12 @@ class Tokenizer {
   /// As `encode`, onto the end of `ids`.
   virtual void append_ids(std::string_view text, EncodeOptions options, std::vector<TokenId>& ids) const = 0;
 
-  /// The bytes of all ids but the special ones. Throws InputError for an id outside the vocabulary.
-  std::string decode(std::span<const TokenId> ids) const {
+  /// The bytes of the ids, without the special ones unless asked. Throws InputError for an id outside the
+  /// vocabulary.
+  std::string decode(std::span<const TokenId> ids, bool with_special = false) const {
     std::string text;
     for (const TokenId id : ids) {
-      if (!is_special(id)) text += token_bytes(id);
+      if (with_special || !is_special(id)) text += token_bytes(id);
     }
     return text;
   }

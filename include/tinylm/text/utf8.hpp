@@ -21,6 +21,13 @@ inline std::optional<Index> find_invalid_utf8(std::string_view text) {
 
 constexpr bool is_continuation_byte(char byte) { return (byte & 0xC0) == 0x80; }
 
+/// Editors put one at the start of a file, and it is no part of the text.
+inline std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  while (text.starts_with(mark)) text.remove_prefix(mark.size());
+  return text;
+}
+
 /// The number of characters in valid UTF-8: every byte but a continuation byte begins one.
 inline Index count_code_points(std::string_view text) {
   return std::count_if(text.begin(), text.end(), [](char byte) { return !is_continuation_byte(byte); });

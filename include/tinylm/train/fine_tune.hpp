@@ -8,17 +8,6 @@
 
 namespace tinylm {
 
-/// Small steps, so that the model does not forget what it knows. A small model needs larger ones.
-inline TrainOptions fine_tuning_options(const Config& config) {
-  return {.steps = 200,
-          .batch = 4,
-          .context = std::min<Index>(config.context, 256),
-          .schedule = {.peak_rate = config.width > 256 ? 1e-4 : 5e-4,
-                       .decay = Decay::linear,
-                       .warmup_fraction = 0.1},
-          .adam = {.beta2 = 0.99, .weight_decay = 0.01}};
-}
-
 /// The same weights under other options. New tokens start as the mean of the old, so they disturb nothing.
 inline Transformer<float> with_options(Transformer<float> old, const ModelOptions& options) {
   old.parameters().check_trainable("fine-tuning");
@@ -40,18 +29,39 @@ inline Transformer<float> with_options(Transformer<float> old, const ModelOption
   return changed;
 }
 
+/// Continues a model that was loaded as trainable. Of `wishes`, what describes a new model has no effect.
 /// A character vocabulary grows by the corpus's new characters, and the text format becomes the corpus's.
-inline LanguageModel adapt_to(LanguageModel model, const Corpus& corpus, Documents documents,
-                              double dropout) {
+inline TrainingJob prepare_fine_tuning(LanguageModel model, const CorpusSplit& split,
+                                       const RecipeOptions& wishes) {
   if (const auto* characters = dynamic_cast<const CharTokenizer*>(model.tokenizer.get())) {
-    model.tokenizer = std::make_shared<CharTokenizer>(characters->extended(corpus.text()));
+    model.tokenizer = std::make_shared<CharTokenizer>(characters->extended(split.train.text()));
   }
-  if (model.text.end_ids.empty()) model.text = text_format_for(*model.tokenizer, documents);
-  model.text.documents = documents;
-  ModelOptions options = model.network.config();
-  options.vocab_size = std::max(options.vocab_size, model.tokenizer->size());
-  options.dropout = dropout;
-  return {with_options(std::move(model.network), options), model.tokenizer, model.text};
+  model.text = model.text.for_documents(split.train.documents(), *model.tokenizer);
+  Dataset data = tokenize(split, *model.tokenizer, model.text, wishes.parse_special);
+
+  // Small steps, so that the model does not forget what it knows, and windows that hold any record whole.
+  const Config config = model.network.config();
+  Index context = 256;
+  for (Index i = 0; i < std::ssize(data.train.record_starts); ++i)
+    context = std::max(context, data.train.record_length(i));
+  Recipe recipe = {.training = {.steps = 200,
+                                .batch = 4,
+                                .context = std::min(context, config.context),
+                                .schedule = {.peak_rate = config.width > 256 ? 1e-4 : 1e-3,
+                                             .decay = Decay::linear,
+                                             .warmup_fraction = 0.1},
+                                .adam = {.beta2 = 0.99, .weight_decay = 0.01},
+                                .scores_the_start = true}};
+  wishes.apply_to(recipe);
+  check_split(split, data, config.checked_context(recipe.training.context));
+
+  ModelOptions options = config;
+  options.vocab_size = std::max(config.vocab_size, model.tokenizer->size());
+  options.context = std::max(config.context, recipe.training.context);
+  options.dropout = wishes.dropout.value_or(config.dropout);
+  return {{with_options(std::move(model.network), options), model.tokenizer, model.text},
+          std::move(data),
+          recipe.training};
 }
 
 }  // namespace tinylm

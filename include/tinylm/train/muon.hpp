@@ -13,8 +13,7 @@ namespace tinylm {
 struct MuonOptions {
   double relative_rate = 2;  // its learning rate over Adam's
   double momentum = 0.9;
-  double weight_decay = 0;
-  Index iterations = 5;
+  Index iterations = 4;
 };
 
 /// Pushes all singular values of `x` towards 1 and keeps its singular vectors, by Newton-Schulz iteration:
@@ -50,10 +49,10 @@ void orthogonalize(Tensor<Scalar>& x, Index iterations, Format format) {
 template <class Scalar>
 class Muon {
  public:
-  Muon(ParameterTable<Scalar>& table, const MuonOptions& options) : table_(table), options_(options) {
+  Muon(ParameterTable<Scalar>& table, const MuonOptions& options, double weight_decay = 0)
+      : table_(table), options_(options), weight_decay_(weight_decay) {
     check_positive("Muon's relative rate", options.relative_rate);
     check_fraction("Muon's momentum", options.momentum);
-    check_not_negative("Muon's weight decay", options.weight_decay);
     check_count("Muon's iterations", options.iterations, 1, 100);
     for (Index id = 0; id < table.size(); ++id) {
       if (updates(table[id])) momenta_.push_back({id, {table[id].shape.rows, table[id].shape.cols}});
@@ -62,10 +61,9 @@ class Muon {
 
   static bool updates(const Parameter<Scalar>& parameter) { return parameter.role == Role::matrix; }
 
-  /// As Adam::step, with Adam's rate.
+  /// As Adam::step, with Adam's rate, at which the weights also decay.
   void step(Gradients<Scalar>& gradients, double rate, double scale = 1) {
     const auto beta = static_cast<Scalar>(options_.momentum);
-    rate *= options_.relative_rate;
     parallel_for(std::ssize(momenta_), [&](Index i) {
       auto& [id, momentum] = momenta_[i];
       Parameter<Scalar>& parameter = table_[id];
@@ -78,8 +76,9 @@ class Muon {
       orthogonalize(direction, options_.iterations, table_.storage().format);
       // A tall matrix spreads the same norm over more outputs, so it takes a longer step.
       const double step_size =
-          rate * std::sqrt(std::max(1.0, static_cast<double>(rows) / static_cast<double>(cols)));
-      parameter.value = static_cast<Scalar>(1 - rate * options_.weight_decay) * parameter.value -
+          rate * options_.relative_rate *
+          std::sqrt(std::max(1.0, static_cast<double>(rows) / static_cast<double>(cols)));
+      parameter.value = static_cast<Scalar>(1 - rate * weight_decay_) * parameter.value -
                         static_cast<Scalar>(step_size) * direction;
 
       gradients[id].setZero();
@@ -95,6 +94,7 @@ class Muon {
 
   ParameterTable<Scalar>& table_;
   MuonOptions options_;
+  double weight_decay_;
   std::vector<Momentum> momenta_;
 };
 

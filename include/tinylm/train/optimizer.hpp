@@ -15,7 +15,7 @@ class Optimizer {
       : adam_(table, adam, [&](const Parameter<Scalar>& parameter) {
           return !muon || !Muon<Scalar>::updates(parameter);
         }) {
-    if (muon) muon_.emplace(table, *muon);
+    if (muon) muon_.emplace(table, *muon, adam.weight_decay);
   }
 
   /// Applies scale · gradients and leaves them zero.

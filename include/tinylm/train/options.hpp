@@ -9,8 +9,9 @@
 namespace tinylm {
 
 struct TrainOptions {
-  Index steps = 1000;
+  std::optional<Index> steps = {};     // 1000 if there is no budget of time either
   std::optional<double> seconds = {};  // a budget of time in place of `steps`
+  Index most_steps = Index{1} << 40;   // ends a timed run sooner
   Index batch = 32;                    // windows in a step
   Index context = 0;                   // tokens in a window; 0: the model's
   Index stride = 0;                    // see WindowOrder
@@ -22,10 +23,13 @@ struct TrainOptions {
   std::optional<Index> eval_every = {};  // steps; 0: only at the end; by default about 5% of the work
   Index patience = 0;                    // stop after this many evaluations without a new best; 0: off
   bool restore_best = true;              // end with the weights that had the lowest validation loss
+  bool scores_the_start = false;         // evaluate before the first step, to see what fine-tuning gains
   std::uint64_t seed = 0;
 
   void validate() const {
-    check_count("steps", steps, 1);
+    check_count("steps", steps.value_or(1), 1);
+    check_count("context", context, 0, 1 << 24);
+    if (steps && seconds) throw ConfigError("give steps or seconds, not both");
     check_positive("seconds", seconds.value_or(1));
     check_count("batch", batch, 1, 1 << 20);
     check_count("stride", stride, 0);

@@ -1,4 +1,4 @@
-// From a corpus and a recipe to a model and the ids to train it on.
+// From a corpus and the user's wishes to a model and the ids to train it on.
 #pragma once
 
 #include <algorithm>
@@ -11,14 +11,24 @@
 #include "tinylm/model/language_model.hpp"
 #include "tinylm/text/bpe_trainer.hpp"
 #include "tinylm/text/char_tokenizer.hpp"
-#include "tinylm/train/recipe.hpp"
+#include "tinylm/train/presets.hpp"
 #include "tinylm/train/trainer.hpp"
 
 namespace tinylm {
 
-/// A tenth of the corpus, but no more than the 100,000 characters that give a steady figure.
-inline double default_valid_fraction(const Corpus& corpus) {
-  return std::min(0.1, 100'000 / static_cast<double>(std::max<Index>(corpus.code_points(), 1)));
+/// Everything that a Trainer needs.
+struct TrainingJob {
+  LanguageModel model;
+  Dataset data;
+  TrainOptions options;
+};
+
+/// By default a tenth of the corpus, but no more than the 100,000 characters that give a steady figure.
+inline CorpusSplit hold_out(Corpus corpus, std::optional<double> fraction = {}) {
+  const double usual = std::min(0.1, 100'000 / static_cast<double>(std::max<Index>(corpus.code_points(), 1)));
+  CorpusSplit split = split_corpus(std::move(corpus), fraction.value_or(usual));
+  split.is_held_out = fraction != 0;
+  return split;
 }
 
 /// Characters for a `bpe_size` of 0. Only the training text may be shown to it.
@@ -32,37 +42,45 @@ inline std::shared_ptr<const Tokenizer> train_tokenizer(const Corpus& corpus, In
   return std::make_shared<BpeTokenizer>(train_bpe(texts, bpe_size));
 }
 
-/// The begin and end tokens are ours, or those of a published tokenizer.
-inline TextFormat text_format_for(const Tokenizer& tokenizer, Documents documents) {
-  TextFormat format{documents};
-  if (!format.is_wrapped()) return format;
-  for (const char* name : {"<bos>", "<|begin_of_text|>", "<s>"}) {
-    if (!format.begin_id) format.begin_id = tokenizer.find_special(name);
-  }
-  for (const char* name : {"<eos>", "<|endoftext|>", "<|end_of_text|>", "</s>"}) {
-    if (const auto id = tokenizer.find_special(name)) format.end_ids.push_back(*id);
-  }
-  return format;
-}
-
 /// A model with random weights.
 inline LanguageModel make_model(const Recipe& recipe, std::shared_ptr<const Tokenizer> tokenizer,
                                 Documents documents = Documents::file) {
   ModelOptions options = recipe.model;
   options.vocab_size = tokenizer->size();
-  TextFormat format = text_format_for(*tokenizer, documents);
+  TextFormat format = TextFormat().for_documents(documents, *tokenizer);
   return {Transformer<float>(options, recipe.init), std::move(tokenizer), std::move(format)};
 }
 
-inline Dataset tokenize(const CorpusSplit& split, const LanguageModel& model) {
-  return {tokenize(split.train, *model.tokenizer, model.text),
-          tokenize(split.valid, *model.tokenizer, model.text)};
+inline Dataset tokenize(const CorpusSplit& split, const Tokenizer& tokenizer, const TextFormat& format,
+                        bool parse_special = false) {
+  if (split.valid.size() > 0 && split.valid.wrapped() != split.train.wrapped()) {
+    throw ConfigError(
+        "records and running text cannot validate each other; pass --documents line or paragraph");
+  }
+  return {tokenize(split.train, tokenizer, format, parse_special),
+          tokenize(split.valid, tokenizer, format, parse_special)};
 }
 
-/// Refuses a dataset in which either part of a split is shorter than one window.
-inline void check_split(const Dataset& data, Index context) {
-  check_holds_a_window("training", data.train.size(), context);
-  check_holds_a_window("validation", data.valid.size(), context);
+/// A part that we held out must fill a window, or its loss would say little.
+inline void check_split(const CorpusSplit& split, const Dataset& data, Index context) {
+  if (data.train.has_prompts()) return;
+  check_holds_a_window("training", data.train.size(), context, "use more text or a smaller --context");
+  if (!split.is_held_out) return;
+  check_holds_a_window("validation", data.valid.size(), context,
+                       "use a smaller --context, or another --valid-fraction");
+}
+
+/// A new model. Without a `tokenizer`, one is built from the training text.
+inline TrainingJob prepare_training(const CorpusSplit& split, const RecipeOptions& wishes,
+                                    std::shared_ptr<const Tokenizer> tokenizer = {}) {
+  if (!tokenizer)
+    tokenizer = train_tokenizer(split.train, wishes.bpe_size.value_or(default_bpe_size(wishes.preset)));
+  const Documents documents = split.train.documents();
+  Dataset data =
+      tokenize(split, *tokenizer, TextFormat().for_documents(documents, *tokenizer), wishes.parse_special);
+  const Recipe recipe = make_recipe(wishes, {std::max<Index>(data.train.size(), 1), tokenizer->size()});
+  check_split(split, data, Config(recipe.model).context);
+  return {make_model(recipe, tokenizer, documents), std::move(data), recipe.training};
 }
 
 struct TrainedModel {
@@ -71,16 +89,13 @@ struct TrainedModel {
 };
 
 /// Everything at once: holds some text out, builds a vocabulary from the rest, and trains a new model.
-inline TrainedModel train(Corpus corpus, const Recipe& recipe = recipe_for(Preset::modern),
+inline TrainedModel train(Corpus corpus, const RecipeOptions& wishes = {},
                           const TrainCallbacks& callbacks = {}) {
-  const double valid_fraction = default_valid_fraction(corpus);
-  const CorpusSplit split = split_corpus(std::move(corpus), valid_fraction);
-  LanguageModel model = make_model(recipe, train_tokenizer(split.train, recipe.bpe_size),
-                                   split.train.wrapped() ? Documents::line : Documents::file);
-  const Dataset data = tokenize(split, model);
-  check_split(data, model.network.config().checked_context(recipe.training.context));
-  const TrainProgress progress = train(model.network, data, recipe.training, callbacks);
-  return {std::move(model), progress};
+  const Stopwatch clock;
+  TrainingJob job = prepare_training(hold_out(std::move(corpus), wishes.valid_fraction), wishes);
+  const TrainProgress progress =
+      Trainer<float>(job.model.network, job.data, job.options, clock).run(callbacks);
+  return {std::move(job.model), progress};
 }
 
 }  // namespace tinylm

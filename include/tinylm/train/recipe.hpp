@@ -1,7 +1,9 @@
-// Presets: a model and a way to train it that go together.
+// A recipe is a model and a way to train it. A preset proposes one, and whatever the user sets wins.
 #pragma once
 
-#include <string_view>
+#include <cstdint>
+#include <functional>
+#include <optional>
 
 #include "tinylm/model/config.hpp"
 #include "tinylm/nn/initialize.hpp"
@@ -10,37 +12,74 @@
 namespace tinylm {
 
 struct Recipe {
-  ModelOptions model = {};  // the vocabulary's size comes from the tokenizer
+  ModelOptions model = {};
   InitOptions init = {};
   TrainOptions training = {};
-  Index bpe_size = 0;  // 0: a vocabulary of characters
 };
 
 enum class Preset { classic, base, modern };
 
-inline Recipe recipe_for(Preset preset) {
-  if (preset == Preset::classic) return {.training = {.stride = 64}};
-  if (preset == Preset::base) {
-    return {.model = {.width = 512,
-                      .heads = 8,
-                      .layers = 6,
-                      .context = 1024,
-                      .positions = PositionKind::learned,
-                      .dropout = 0.1},
-            .init = {.embedding_deviation = 0.02},
-            .training = {.batch = 4,
-                         .schedule = {.peak_rate = 6e-4,
-                                      .decay = Decay::cosine,
-                                      .final_rate = 1e-6,
-                                      .warmup_fraction = 0.05},
-                         .adam = {.beta2 = 0.95, .weight_decay = 0.1}},
-            .bpe_size = 32000};
+/// The user's part. Each is a flag of tinylm-train; what is left out is the preset's to choose.
+struct RecipeOptions {
+  Preset preset = Preset::modern;
+  std::optional<Index> steps = {};
+  std::optional<double> seconds = {};
+  std::optional<Index> bpe_size = {};  // 0: a vocabulary of characters
+  std::optional<Index> width = {};
+  std::optional<Index> heads = {};
+  std::optional<Index> layers = {};
+  std::optional<Index> context = {};
+  std::optional<bool> tied_head = {};
+  std::optional<double> dropout = {};
+  std::function<ModelOptions(const ModelOptions&)> change_model = {};  // for the other options
+  std::optional<Index> batch = {};
+  std::optional<Index> stride = {};
+  std::optional<double> learning_rate = {};
+  std::optional<Decay> decay = {};
+  std::optional<Index> warmup_steps = {};
+  std::optional<double> weight_decay = {};
+  std::optional<double> clip_norm = {};
+  std::optional<bool> uses_muon = {};
+  std::optional<Format> precision = {};
+  std::optional<double> valid_fraction = {};
+  std::optional<Index> eval_every = {};
+  Index patience = 0;
+  std::uint64_t seed = 0;
+  bool parse_special = false;  // read names such as <|im_end|> in the corpus as control tokens
+
+  void apply_to(Recipe& recipe) const {
+    const auto set = [](auto& target, const auto& wish) {
+      if (wish) target = *wish;
+    };
+    ModelOptions& model = recipe.model;
+    if (change_model) model = change_model(model);
+    set(model.width, width);
+    set(model.heads, heads);
+    set(model.layers, layers);
+    set(model.context, context);
+    set(model.tied_head, tied_head);
+    set(model.dropout, dropout);
+
+    TrainOptions& training = recipe.training;
+    if (steps || seconds) {
+      training.steps = steps;
+      training.seconds = seconds;
+    }
+    set(training.context, context);
+    set(training.batch, batch);
+    set(training.stride, stride);
+    set(training.schedule.peak_rate, learning_rate);
+    set(training.schedule.decay, decay);
+    set(training.schedule.warmup_steps, warmup_steps);
+    set(training.adam.weight_decay, weight_decay);
+    set(training.clip_norm, clip_norm);
+    if (uses_muon) training.muon = *uses_muon ? std::optional(MuonOptions()) : std::nullopt;
+    set(training.precision, precision);
+    set(training.eval_every, eval_every);
+    training.patience = patience;
+    training.seed = recipe.init.seed = seed;
+    training.validate();
   }
-  return {.init = {.embedding_deviation = 0.3},
-          .training = {.steps = 4000,
-                       .batch = 8,
-                       .schedule = {.peak_rate = 4e-3, .decay = Decay::cosine, .warmup_fraction = 0.03},
-                       .adam = {.beta2 = 0.99, .weight_decay = 0.1}}};
-}
+};
 
 }  // namespace tinylm

@@ -25,7 +25,8 @@ struct TrainProgress {
   double learning_rate = 0;
   double loss = 0;  // of the latest step's batch
   double gradient_norm = 0;
-  double tokens_per_second = 0;  // over the steps alone
+  double tokens_per_second = 0;              // over the steps alone
+  std::optional<double> starting_loss = {};  // on the validation text, if the options ask for it
   std::optional<double> valid_loss = {};
   std::optional<double> best_valid_loss = {};
   Index best_step = 0;
@@ -51,10 +52,13 @@ class Trainer {
     if (has_validation()) {
       progress_.baseline_loss = frequency_baseline(data.train, data.valid, model.config().vocab_size).mean();
     }
-    progress_.steps = options.seconds ? 100 : options.steps;  // the first step's time gives an estimate
+    // Under a budget of time, the first step gives an estimate.
+    progress_.steps =
+        options.seconds ? std::min<Index>(options.most_steps, 2000) : options.steps.value_or(1000);
   }
 
   TrainProgress run(const TrainCallbacks& callbacks = {}) {
+    if (options_.scores_the_start && has_validation()) progress_.starting_loss = checked_loss(data_.valid);
     while (!is_over()) {
       take_step();
       if (callbacks.on_step) callbacks.on_step(progress_);
@@ -85,28 +89,43 @@ class Trainer {
     progress_.gradient_norm = total.gradient_norm;
     progress_.seconds = clock_.seconds();
     progress_.tokens_per_second = static_cast<double>(progress_.step * step_.tokens()) / stepping_seconds_;
-    if (options_.seconds) progress_.steps = progress_.step + steps_that_fit();
+    plan();
   }
 
-  /// In the time left, less that of the last evaluation and save, which is a guess until one has been timed.
-  Index steps_that_fit() const {
-    const double guess = 0.45 * static_cast<double>(data_.valid.size()) / progress_.tokens_per_second +
+  /// Fits steps and their evaluations into the time left, less that of the last evaluation and save. That is
+  /// a guess until one has been timed.
+  void plan() {
+    if (!options_.seconds) return;
+    const double guess = 0.4 * static_cast<double>(data_.valid.size()) / progress_.tokens_per_second +
                          1e-8 * static_cast<double>(model_.parameters().count());
-    const double closing = 1.2 * (validating_seconds_ > 0 ? validating_seconds_ : guess) + 0.05;
+    const double validating = validating_seconds_ > 0 ? validating_seconds_ : guess;
+    const double left = *options_.seconds - 1.15 * validating - 0.04 - progress_.seconds;
     const double step_seconds = stepping_seconds_ / static_cast<double>(progress_.step);
-    return static_cast<Index>(
-        std::clamp((*options_.seconds - closing - progress_.seconds) / step_seconds, 0.0, 1e12));
+    const auto interval = static_cast<double>(eval_every());
+    // The last interval ends with the closing evaluation, which is paid for.
+    const double evaluations =
+        interval > 0 ? std::floor(std::max(left, 0.0) / (interval * step_seconds + validating)) : 0;
+    const double fitting = std::clamp((left - evaluations * validating) / step_seconds, 0.0, 1e12);
+    progress_.steps = std::min(options_.most_steps, progress_.step + static_cast<Index>(fitting));
   }
 
-  /// Without a validation text the latest model counts as the best.
+  double checked_loss(const TokenStream& text) const {
+    const double loss = evaluate(model_, text, {.context = step_.context()}).mean();
+    if (!is_finite(loss)) {
+      throw NumericError("the loss is NaN or infinite after step ", progress_.step,
+                         "; a lower learning rate may help");
+    }
+    return loss;
+  }
+
+  /// Without a validation text the latest model counts as the best, if it can still compute a loss.
   void validate(const TrainCallbacks& callbacks) {
     const Stopwatch validation_time;
     if (has_validation()) {
-      progress_.valid_loss = evaluate(model_, data_.valid, {.context = step_.context()}).mean();
-      if (!is_finite(*progress_.valid_loss)) {
-        throw NumericError("the validation loss is NaN or infinite at step ", progress_.step,
-                           "; a lower learning rate may help");
-      }
+      progress_.valid_loss = checked_loss(data_.valid);
+    } else {
+      const auto first = data_.train.ids.begin();
+      checked_loss({{first, first + std::min(data_.train.size(), step_.context() + 1)}});
     }
     if (!progress_.best_valid_loss || progress_.valid_loss < progress_.best_valid_loss) {
       progress_.best_valid_loss = progress_.valid_loss;
@@ -120,6 +139,7 @@ class Trainer {
     progress_.seconds = clock_.seconds();
     if (has_validation() && callbacks.on_evaluation) callbacks.on_evaluation(progress_);
     validating_seconds_ = std::max(validating_seconds_, validation_time.seconds());
+    if (!is_over()) plan();
   }
 
   void remember_best() {

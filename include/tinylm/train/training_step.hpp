@@ -18,11 +18,12 @@ class TrainingStep {
       : text_(text),
         options_(options),
         context_(model.config().checked_context(options.context)),
-        windows_(text.size(), context_, options.stride, derive_seed(options.seed, 1)),
-        workers_(choose_workers(model.parameters().count(), options.batch)),
+        windows_(text.has_prompts()
+                     ? WindowOrder(std::ssize(text.record_starts) + 1, 1, 1, derive_seed(options.seed, 1))
+                     : WindowOrder(text.size(), context_, options.stride, derive_seed(options.seed, 1))),
+        workers_(choose_workers(model, options)),
         accumulator_(model, workers_),
         optimizer_(model.parameters(), options.adam, options.muon) {
-    options.validate();
     const Format fastest = PackedView<Scalar>::has_kernels ? fastest_training_format() : Format::f32;
     model.parameters().convert({.format = options.precision.value_or(fastest)});
   }
@@ -36,7 +37,7 @@ class TrainingStep {
     accumulator_.add(parts, [&](Index part, Batch<Scalar>& batch) {
       const Index first = step * options_.batch + options_.batch * part / parts;
       const Index end = step * options_.batch + options_.batch * (part + 1) / parts;
-      for (Index n = first; n < end; ++n) text_.add_window(windows_.start(n), context_, batch);
+      for (Index n = first; n < end; ++n) text_.add_window(window_start(n), context_, batch);
       batch.dropout_seed = derive_seed(derive_seed(options_.seed, 2), first);
     });
     const auto total = accumulator_.finish();
@@ -51,12 +52,20 @@ class TrainingStep {
   }
 
  private:
-  /// A worker for each thread, if the extra gradients are small and the windows divide about evenly.
-  static Index choose_workers(Index parameters, Index batch) {
-    const Index threads = thread_count();
-    const bool is_small = parameters <= 16'000'000 && parameters * (threads - 1) <= 250'000'000;
-    const bool is_even = 4 * batch >= 3 * round_up(batch, threads);
-    return is_small && is_even ? threads : 1;
+  /// With prompts, the order is one of records.
+  Index window_start(Index n) const {
+    return text_.has_prompts() ? text_.record_starts[windows_.start(n)] : windows_.start(n);
+  }
+
+  /// A worker for each thread, if the extra gradients are small. Refuses a job that memory cannot hold.
+  static Index choose_workers(const Transformer<Scalar>& model, const TrainOptions& options) {
+    options.validate();
+    const Index weights = model.parameters().count();
+    const Index threads = std::min<Index>(thread_count(), options.batch);
+    const Index workers = weights <= 16'000'000 && weights * (threads - 1) <= 250'000'000 ? threads : 1;
+    const Index copies = workers + 2 + (options.restore_best ? 1 : 0);  // gradients, Adam's means, the best
+    check_fits_in_memory("training", model.parameters().bytes() + copies * weights * Index{sizeof(Scalar)});
+    return workers;
   }
 
   /// The batch goes through in parts whose activations fit the cache, so memory does not grow with it.

@@ -11,10 +11,11 @@
 namespace tinylm {
 
 /// A window is `context` tokens and the target after the last of them.
-inline void check_holds_a_window(std::string_view split, Index tokens, Index context) {
+inline void check_holds_a_window(std::string_view split, Index tokens, Index context,
+                                 std::string_view remedy) {
   if (tokens <= context) {
     throw InputError("the ", split, " text is too short: it has ", tokens, " tokens, and a context of ",
-                     context, " needs at least ", context + 1);
+                     context, " needs at least ", context + 1, "; ", remedy);
   }
 }
 
@@ -29,7 +30,7 @@ class WindowOrder {
         stride_(stride > 0 ? stride : context),
         shifts_(stride == 0),
         seed_(seed) {
-    check_holds_a_window("training", tokens, context);
+    check_holds_a_window("training", tokens, context, "use more text or a smaller context");
     check_count("stride", stride, 0);
   }
 

@@ -91,9 +91,10 @@ void quantize_lines(const PackJob job) {
         TINYLM_FOR(v, group_vectors) x[v] = load(source + v * lanes, count - v * lanes);
       }
 
-      Floats magnitude = splat(1e-30F);  // a group of zeros needs a scale too
-      TINYLM_FOR(v, group_vectors) magnitude = maximum(magnitude, Floats(Cells(x[v]) & 0x7FFFFFFF));
-      const float scale = maximum_of_lanes(magnitude)[0] * (1.0F / 127);
+      // Magnitudes compare like their bits, and so a NaN wins. A group of zeros needs a scale too.
+      auto magnitude = Ints(splat(1e-30F));
+      TINYLM_FOR(v, group_vectors) magnitude = maximum(magnitude, Ints(x[v]) & 0x7FFFFFFF);
+      const float scale = Floats(maximum_of_lanes(magnitude))[0] * (1.0F / 127);
       Cells sum = {};
       TINYLM_FOR(v, group_vectors / F::values) {
         Floats steps[F::values];

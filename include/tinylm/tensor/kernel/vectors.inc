@@ -52,8 +52,10 @@ TINYLM_INLINE Vector sum_of_lanes(Vector vector) {
   return vector;
 }
 
-template <int distance = lanes / 2>
-TINYLM_INLINE Floats maximum_of_lanes(Floats vector) {
+TINYLM_INLINE Ints maximum(Ints a, Ints b) { return a > b ? a : b; }
+
+template <int distance = lanes / 2, class Vector>
+TINYLM_INLINE Vector maximum_of_lanes(Vector vector) {
   vector = maximum(vector, swap_lanes<distance>(vector, LaneNumbers()));
   if constexpr (distance > 1) return maximum_of_lanes<distance / 2>(vector);
   return vector;
