@@ -36,3 +36,10 @@ foreach(example train_and_generate check_one_layer)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE tinylm_flags)
 endforeach()
+
+# A program of several files has a folder of its own.
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(folder ${folders})
+  cmake_path(GET folder PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
