@@ -25,6 +25,7 @@ struct Settings {
   ModelFlags model;  // a folder, or else `shape` with random weights
   std::string shape;
   std::optional<Format> precision;
+  bool uses_muon = false;
   Index tokens = 0;  // 0: the benchmark's own default
   Index depth = 0;
   Index batch = 0;

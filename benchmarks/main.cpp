@@ -117,6 +117,7 @@ int run(int argc, char** argv) {
       ->check(CLI::IsMember(shapes()))
       ->excludes(model_flag);
   add_choice(program, "--precision", settings.precision, float_formats, "Of training's products");
+  program.add_flag("--muon", settings.uses_muon, "Train with Muon, as the default preset does");
   program.add_option("--tokens", settings.tokens,
                      "Tokens to read or write, or in a training window (0: the default)");
   program.add_option("--depth", settings.depth, "Tokens that the cache already holds");

@@ -5,6 +5,45 @@
 
 namespace tinylm::bench {
 
+namespace {
+
+/// A token's arithmetic in each operation that is made of products, counted as the formulas have it.
+std::map<std::string_view, double> operations_by_name(const Transformer<float>& model, Index length) {
+  const Config& config = model.config();
+  const auto head = static_cast<double>(2 * config.vocab_size * config.width);
+  const double blocks = operations_per_token(model, 0, true) - head;
+  const double attention = operations_per_token(model, length, true) - blocks - head;
+  return {{"head products", 3 * head},
+          {"block products", 3 * blocks},
+          {"attention", attention},
+          {"attention, backward", 2 * attention}};
+}
+
+/// `peak_seconds(operation)` is the time in which the hardware could do its arithmetic, or 0.
+nlohmann::json print_operations(const Profile& profile, Index steps, const auto& peak_seconds) {
+  std::multimap<double, std::string_view, std::greater<>> slowest;
+  double total = 0;
+  for (const auto& [operation, seconds] : profile.seconds()) {
+    slowest.emplace(seconds / static_cast<double>(steps), operation);
+    total += seconds / static_cast<double>(steps);
+  }
+  nlohmann::json table;
+  std::printf("%-32s %9s %8s %8s\n", "operation", "ms", "of step", "of peak");
+  for (const auto& [seconds, operation] : slowest) {
+    const std::string name(operation);
+    std::printf("%-32s %9.2f %7.1f%%", name.c_str(), 1e3 * seconds, 100 * seconds / total);
+    table[name]["ms"] = 1e3 * seconds;
+    if (const double share = peak_seconds(operation) / seconds; share > 0) {
+      std::printf(" %7.0f%%", 100 * share);
+      table[name]["share_of_peak"] = share;
+    }
+    std::printf("\n");
+  }
+  return table;
+}
+
+}  // namespace
+
 nlohmann::json train(const Settings& settings) {
   const BenchShape shape = settings.chosen_shape();
   const Format format = settings.precision.value_or(fastest_training_format());
@@ -13,22 +52,29 @@ nlohmann::json train(const Settings& settings) {
   TrainingStep<float> step(model, text,
                            {.batch = settings.batch > 0 ? settings.batch : shape.batch,
                             .context = settings.tokens > 0 ? settings.tokens : shape.window,
+                            .muon = settings.uses_muon ? std::optional(MuonOptions()) : std::nullopt,
                             .precision = format});
   Index steps = 0;
   const double seconds = median_seconds(3 * settings.seconds, [&] { step.run(steps++, 3e-4); });
-  const double rate = static_cast<double>(step.tokens()) / seconds;
-  const double limit =
-      peak_operations_per_second(format) / (3 * operations_per_token(model, step.context(), true));
+  const auto tokens = static_cast<double>(step.tokens());
+  const double rate = tokens / seconds;
+  const double peak = peak_operations_per_second(format);
+  const double limit = peak / (3 * operations_per_token(model, step.context(), true));
+
+  const Profile profile;
+  const Index profiled_steps = ceil_div(steps, 4);
+  for (Index i = 0; i < profiled_steps; ++i) step.run(steps++, 3e-4);
+  auto operations = operations_by_name(model, step.context());
+  const nlohmann::json table = print_operations(
+      profile, profiled_steps, [&](std::string_view name) { return tokens * operations[name] / peak; });
   std::printf(
       "%s: %.2f ms a step of %td tokens, %.0f tokens/s, %.0f%% of the arithmetic limit; peak memory %.0f "
       "MB\n",
       name_of(format), 1e3 * seconds, step.tokens(), rate, 100 * rate / limit,
       static_cast<double>(peak_memory_bytes()) / 1e6);
-  return {{"tokens_per_second", rate},
-          {"step_ms", 1e3 * seconds},
-          {"limit_tokens_per_second", limit},
-          {"precision", name_of(format)},
-          {"peak_memory_bytes", peak_memory_bytes()}};
+  return {
+      {"tokens_per_second", rate},    {"step_ms", 1e3 * seconds}, {"limit_tokens_per_second", limit},
+      {"precision", name_of(format)}, {"operations", table},      {"peak_memory_bytes", peak_memory_bytes()}};
 }
 
 namespace {

@@ -93,7 +93,7 @@ class Transformer {
   /// Adds the gradient of loss.sum to `gradients`: the forward pass, then each step of it in reverse.
   Loss loss_and_backward(const Batch<Scalar>& batch, Workspace<Scalar>& workspace,
                          Gradients<Scalar>& gradients) const {
-    run_blocks(batch, workspace, Pass::training);
+    run_blocks(batch, workspace, Pass::training, batch.dropout_seed);
     Tensor<Scalar>& dx = workspace.x;
     const Loss loss = head_.loss_and_backward(workspace.x, batch.targets, dx, gradients);
     final_norm_.backward(workspace.final_norm, dx, dx, gradients);
@@ -110,9 +110,9 @@ class Transformer {
   enum class Pass { training, all_rows, last_rows };
 
   /// Leaves each token's final features in `workspace.x`.
-  void run_blocks(const Batch<Scalar>& batch, Workspace<Scalar>& workspace, Pass pass) const {
+  void run_blocks(const Batch<Scalar>& batch, Workspace<Scalar>& workspace, Pass pass,
+                  const DropoutSeed& seed = {}) const {
     Tensor<Scalar>& x = workspace.x;
-    const DropoutSeed seed = pass == Pass::training ? batch.dropout_seed : std::nullopt;
     embed(batch, x);
     embedding_dropout_.forward(x, seed);
     if (pass == Pass::training) workspace.blocks.resize(config_.layers);

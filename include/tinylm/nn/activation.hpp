@@ -92,6 +92,7 @@ class Activation {
 
   template <class AnyMatrix, class Visit>
   void for_each_row_with_function(const AnyMatrix& matrix, const Visit& visit) const {
+    const Timed timed("activations");
     for_each_row(matrix, [&](Index row) {
       if (kind_ == ActivationKind::gelu) return visit(Gelu<Scalar>(), row);
       if (kind_ == ActivationKind::gelu_tanh) return visit(TanhGelu<Scalar>(), row);

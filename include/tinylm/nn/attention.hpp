@@ -100,6 +100,7 @@ class Attention {
 
   /// Writes the new keys and values into the caches.
   void remember(const Segments<Scalar>& segments, Activations& saved) const {
+    const Timed timed("attention");
     const KvLayout own_layout = cache_layout(1, segments.own_cache_format);
     if (!saved.own_caches.empty() && saved.own_caches[0].layout() != own_layout) saved.own_caches.clear();
     for (Index i = 0; i < segments.size(); ++i) {
@@ -124,6 +125,7 @@ class Attention {
 
   /// Each query's weighted mean of the values before it. A task is one tile of one head of one segment.
   void mix(const Segments<Scalar>& segments, Activations& saved) const {
+    const Timed timed("attention");
     saved.mixed.resize(segments.rows(), query_width());
     saved.log_sums.resize(segments.rows(), options_.heads);
     const Index tile = tiles_.tile_tokens();
@@ -146,6 +148,7 @@ class Attention {
   }
 
   void mix_backward(const Segments<Scalar>& segments, Activations& saved, Tensor<Scalar>& d_mixed) const {
+    const Timed timed("attention, backward");
     check_shape("attention's backward pass", saved.qkv, {segments.rows(), qkv_.outputs()});
     for_each_index(segments.size() * options_.kv_heads, mixing_nanoseconds(segments), [&](Index task) {
       const Segment<Scalar>& segment = segments[task / options_.kv_heads];

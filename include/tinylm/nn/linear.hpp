@@ -25,6 +25,7 @@ class Linear {
 
   /// x [rows, inputs] → y [rows, outputs]
   void forward(ConstView<Scalar> x, View<Scalar> y) const {
+    const Timed timed(operation());
     check_shape(weight_->name, x, {x.rows(), inputs()});
     const Scalar* bias = bias_ ? bias_->value.data() : nullptr;
     if constexpr (PackedView<Scalar>::has_kernels) {
@@ -37,6 +38,7 @@ class Linear {
   /// dW += dyᵀ·x, db += Σ dy, dx = dy·W. `dx` comes last, so it may be the memory of `x`.
   void backward(ConstView<Scalar> x, ConstView<Scalar> dy, View<Scalar> dx,
                 Gradients<Scalar>& gradients) const {
+    const Timed timed(operation());
     check_shape(weight_->name, dy, {x.rows(), outputs()});
     multiply(dy.transpose(), PackedMatrix<Scalar>::scratch(format(), x), gradients.of(weight_),
              accumulate<Scalar>);
@@ -45,6 +47,8 @@ class Linear {
   }
 
  private:
+  const char* operation() const { return weight_->role == Role::head ? "head products" : "block products"; }
+
   const Parameter<Scalar>* weight_;
   const Parameter<Scalar>* bias_ = nullptr;
 };

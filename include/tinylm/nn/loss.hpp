@@ -31,6 +31,7 @@ struct Loss {
 /// With `with_gradient` they become the sum's gradient, softmax(logits) − one_hot(target).
 template <class Scalar>
 Loss cross_entropy(View<Scalar> logits, std::span<const TokenId> targets, bool with_gradient = false) {
+  const Timed timed("cross-entropy");
   check_shape("cross-entropy", logits, {std::ssize(targets), logits.cols()});
   auto losses = Tensor<Scalar>::scratch(1, logits.rows());
   for_each_row(logits, [&](Index row) {

@@ -32,6 +32,7 @@ class Norm {
 
   /// `y` may be the memory of `x`.
   void forward(ConstView<Scalar> x, Activations& saved, View<Scalar> y) const {
+    const Timed timed("norms");
     const Index runs = std::max<Index>(1, x.cols() / size_);
     check_shape(gain_->name, x, {x.rows(), runs * size_});
     check_shape(gain_->name, y, shape_of(x));
@@ -60,6 +61,7 @@ class Norm {
   /// RMSNorm lacks the middle term. `dx` may be the memory of `dy`.
   void backward(const Activations& saved, ConstView<Scalar> dy, View<Scalar> dx,
                 Gradients<Scalar>& gradients) const {
+    const Timed timed("norms");
     check_shape(gain_->name, dy, shape_of(saved.normalized));
     check_shape(gain_->name, dx, shape_of(dy));
     const Index runs = dy.cols() / size_;

@@ -136,6 +136,7 @@ class Parameter {
   }
 
   void pack(ConstView<Scalar> rows, Index first_row) {
+    const Timed timed("packing weights");
     if (transpose_.rows() > 0) transpose_.write(rows.transpose(), 0, first_row);
     if (packed_.rows() > 0) packed_.write(rows, first_row, 0);
   }

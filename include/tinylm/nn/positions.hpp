@@ -66,6 +66,7 @@ class SinusoidalPositions {
   explicit SinusoidalPositions(Index width) : width_(width), waves_(width, 10000) {}
 
   void add_to(std::span<const Position> positions, View<Scalar> x) const {
+    const Timed timed("positions");
     check_shape("sinusoidal positions", x, {std::ssize(positions), width_});
     for_each_row(x, [&](Index row) {
       const Tensor<Scalar> waves = waves_.at(positions[row]);
@@ -100,6 +101,7 @@ class RotaryPositions {
 
  private:
   void turn(std::span<const Position> positions, View<Scalar> heads, Position direction) const {
+    const Timed timed("positions");
     const Index half = waves_.count();
     check_shape("rotary positions", heads, {std::ssize(positions), round_up(heads.cols(), 2 * half)});
     for_each_row(heads, [&](Index row) {

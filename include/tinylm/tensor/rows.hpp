@@ -3,6 +3,7 @@
 
 #include <type_traits>
 
+#include "tinylm/core/profile.hpp"
 #include "tinylm/core/thread_pool.hpp"
 #include "tinylm/tensor/tensor.hpp"
 

@@ -18,7 +18,10 @@ template <class Scalar>
 class GradientAccumulator {
  public:
   explicit GradientAccumulator(const Transformer<Scalar>& model, Index workers = 1)
-      : model_(model), blocks_(model.parameters().row_blocks()), squares_(blocks_.size()) {
+      : model_(model),
+        blocks_(model.parameters().row_blocks()),
+        squares_(blocks_.size()),
+        squared_norms_(model.parameters().size()) {
     check_count("workers", workers, 1);
     for (Index i = 0; i < workers; ++i) workers_.push_back({Gradients<Scalar>(model.parameters())});
   }
@@ -28,6 +31,7 @@ class GradientAccumulator {
   /// Adds `count` batches. fill(i, batch) writes the i-th into an empty batch, on any thread.
   template <class Fill>
   void add(Index count, const Fill& fill) {
+    const Timed timed("waiting for threads");
     parallel_for(std::ssize(workers_), [&](Index w) {
       for (Index i = w; i < count; i += std::ssize(workers_)) {
         workers_[w].batch.clear();
@@ -45,6 +49,7 @@ class GradientAccumulator {
 
   /// Gathers what was added since the last call into `gradients()`.
   Total finish() {
+    const Timed timed("gathering gradients");
     parallel_for(std::ssize(blocks_), [&](Index i) {
       const RowBlock& block = blocks_[i];
       auto sum = block.of(gradients()[block.id]);
@@ -58,8 +63,14 @@ class GradientAccumulator {
     Loss loss;
     for (Worker& worker : workers_) loss += std::exchange(worker.loss, {});
     const double scale = 1 / static_cast<double>(std::max<Index>(loss.targets, 1));
-    return {loss, scale, scale * std::sqrt(std::accumulate(squares_.begin(), squares_.end(), 0.0))};
+    std::ranges::fill(squared_norms_, 0);
+    for (Index i = 0; i < std::ssize(blocks_); ++i)
+      squared_norms_[blocks_[i].id] += scale * scale * squares_[i];
+    return {loss, scale, std::sqrt(std::accumulate(squared_norms_.begin(), squared_norms_.end(), 0.0))};
   }
+
+  /// Each parameter's part in the square of the latest `gradient_norm`.
+  const std::vector<double>& squared_norms() const { return squared_norms_; }
 
   /// Of the summed loss. An optimizer's step leaves them zero for the next round.
   Gradients<Scalar>& gradients() { return workers_[0].gradients; }
@@ -73,12 +84,14 @@ class GradientAccumulator {
   };
 
   void add(const Batch<Scalar>& batch, Worker& worker) {
+    const Timed timed("embeddings, residuals, dropout");
     worker.loss += model_.loss_and_backward(batch, worker.workspace, worker.gradients);
   }
 
   const Transformer<Scalar>& model_;
   std::vector<RowBlock> blocks_;
-  std::vector<double> squares_;
+  std::vector<double> squares_;  // by block
+  std::vector<double> squared_norms_;
   std::vector<Worker> workers_;
 };
 

@@ -38,8 +38,20 @@ class Adam {
     check_not_negative("weight decay", options.weight_decay);
   }
 
+  /// Calls visit(name, tensor) for each running mean. With the count of steps, they are all of its state.
+  void for_each_state(const auto& visit) {
+    for (Index id = 0; id < table_.size(); ++id) {
+      if (mean_[id].size() == 0) continue;
+      visit(table_[id].name + ".mean", mean_[id]);
+      visit(table_[id].name + ".mean_square", mean_square_[id]);
+    }
+  }
+
+  void set_steps_done(Index steps) { steps_ = steps; }
+
   /// Applies scale · gradients and leaves them zero. Each block is updated and repacked while in the cache.
   void step(Gradients<Scalar>& gradients, double rate, double scale = 1) {
+    const Timed timed("Adam");
     const auto steps = static_cast<double>(++steps_);
     const auto beta1 = static_cast<Scalar>(options_.beta1);
     const auto beta2 = static_cast<Scalar>(options_.beta2);

@@ -61,8 +61,13 @@ class Muon {
 
   static bool updates(const Parameter<Scalar>& parameter) { return parameter.role == Role::matrix; }
 
+  void for_each_state(const auto& visit) {
+    for (auto& [id, momentum] : momenta_) visit(table_[id].name + ".momentum", momentum);
+  }
+
   /// As Adam::step, with Adam's rate, at which the weights also decay.
   void step(Gradients<Scalar>& gradients, double rate, double scale = 1) {
+    const Timed timed("Muon");
     const auto beta = static_cast<Scalar>(options_.momentum);
     parallel_for(std::ssize(momenta_), [&](Index i) {
       auto& [id, momentum] = momenta_[i];

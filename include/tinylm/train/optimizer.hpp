@@ -18,8 +18,14 @@ class Optimizer {
     if (muon) muon_.emplace(table, *muon, adam.weight_decay);
   }
 
-  /// Applies scale · gradients and leaves them zero.
-  void step(Gradients<Scalar>& gradients, double rate, double scale = 1) {
+  void for_each_state(const auto& visit) {
+    adam_.for_each_state(visit);
+    if (muon_) muon_->for_each_state(visit);
+  }
+
+  /// Applies scale · gradients as step `number`, counted from 0, and leaves them zero.
+  void step(Index number, Gradients<Scalar>& gradients, double rate, double scale = 1) {
+    adam_.set_steps_done(number);
     adam_.step(gradients, rate, scale);
     if (muon_) muon_->step(gradients, rate, scale);
   }

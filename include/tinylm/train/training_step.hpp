@@ -31,6 +31,12 @@ class TrainingStep {
   Index context() const { return context_; }
   Index tokens() const { return options_.batch * context_; }
 
+  /// Calls visit(name, tensor) for all that a step depends on besides the weights and its number.
+  void for_each_state(const auto& visit) { optimizer_.for_each_state(visit); }
+
+  /// Each parameter's squared gradient norm in the latest step, before clipping.
+  const std::vector<double>& gradient_squares() const { return accumulator_.squared_norms(); }
+
   /// Steps count from 0. Throws NumericError, with the weights untouched, if anything is not finite.
   typename GradientAccumulator<Scalar>::Total run(Index step, double rate) {
     const Index parts = micro_batches();
@@ -47,7 +53,7 @@ class TrainingStep {
                          " is NaN or infinite at step ", step + 1, "; a lower learning rate may help");
     }
     const double scale = total.scale * clipping_factor(total.gradient_norm, options_.clip_norm);
-    optimizer_.step(accumulator_.gradients(), rate, scale);
+    optimizer_.step(step, accumulator_.gradients(), rate, scale);
     return total;
   }
 
