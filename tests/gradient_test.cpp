@@ -170,8 +170,9 @@ TEST_CASE("gradient: the whole model, of each kind") {
     Workspace<double> workspace;
     Gradients<double> gradients(model.parameters());
     model.loss_and_backward(batch, workspace, gradients);
-    check_passes(
-        check_gradients(model.parameters(), gradients, [&] { return model.loss(batch, workspace).sum; }));
+    Gradients<double> unused(model.parameters());  // only a training pass drops values
+    check_passes(check_gradients(model.parameters(), gradients,
+                                 [&] { return model.loss_and_backward(batch, workspace, unused).sum; }));
   }
 }
 

@@ -23,7 +23,14 @@ std::string check_round_trip(const LanguageModel& model) {
   CHECK(reloaded.text.documents == model.text.documents);
   CHECK(reloaded.text.begin_id == model.text.begin_id);
   CHECK(reloaded.text.end_ids == model.text.end_ids);
-  CHECK(tokenizer_to_json(*reloaded.tokenizer) == tokenizer_to_json(*model.tokenizer));
+  // The export's template puts first the token that each document began with in training.
+  const auto prefix = reloaded.tokenizer->template_prefix();
+  CHECK(
+      std::vector(prefix.begin(), prefix.end()) ==
+      (model.text.documents == Documents::file ? std::vector<TokenId>() : std::vector{*model.text.begin_id}));
+  nlohmann::json tokenizer = tokenizer_to_json(*model.tokenizer);
+  tokenizer["post_processor"] = tokenizer_to_json(*reloaded.tokenizer)["post_processor"];
+  CHECK(tokenizer_to_json(*reloaded.tokenizer) == tokenizer);
   CHECK(read_json_file(folder.path / "tokenizer_config.json")["tokenizer_class"] ==
         "PreTrainedTokenizerFast");
   return read_json_file(folder.path / config_file)["model_type"];

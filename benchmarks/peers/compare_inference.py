@@ -44,7 +44,9 @@ def time_llama(program: Path, model: Path, job: str, *flags: object) -> dict[str
         return {"tokens_per_second": max(run["speed_tg"] for run in runs)}
     lengths = ("-p", 512, "-n", 0) if job == "prefill" else ("-p", 0, "-n", 128)
     repeats = {"poetry": 60, "base": 6}.get(model.name.split("-")[0], 2)  # about a second, as ours takes
-    runs = json.loads(output_of(program, "-m", model, *lengths, "-fa", "0,1", "-r", repeats, "-o", "json", *flags))
+    runs = json.loads(
+        output_of(program, "-m", model, *lengths, "-fa", "0,1", "-r", repeats, "-o", "json", *flags)
+    )
     return {"tokens_per_second": max(statistics.median_high(run["samples_ts"]) for run in runs)}
 
 
