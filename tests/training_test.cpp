@@ -188,6 +188,47 @@ TEST_CASE("orthogonalizing brings all singular values near 1, and keeps the sing
   }
 }
 
+/// How far each parameter of a small model has moved after some steps of Adam on random gradients.
+std::vector<Tensor<float>> moves_under_adam(Format format, const AdamOptions& options) {
+  Transformer<float> model({.vocab_size = 1000, .width = 24, .layers = 1}, InitOptions{});
+  ParameterTable<float>& table = model.parameters();
+  table.convert({.format = format});
+  std::vector<Tensor<float>> moves;
+  for (Index id = 0; id < table.size(); ++id) moves.push_back(table[id].value);
+  Adam<float> adam(table, options);
+  Gradients<float> gradients(table);
+  Random random(1);
+  for (int step = 0; step < 10; ++step) {
+    for (Index id = 0; id < table.size(); ++id)
+      gradients[id] += random_tensor(table[id].shape.rows, table[id].shape.cols, random);
+    adam.step(gradients, 0.1);
+  }
+  for (Index id = 0; id < table.size(); ++id) moves[id] -= table[id].value;
+  return moves;
+}
+
+TEST_CASE("Adam moves alike with its means in bf16, and each table at its own rate") {
+  const auto exact = moves_under_adam(Format::f32, {});
+  const auto narrow = moves_under_adam(Format::bf16, {});
+  const auto faster = moves_under_adam(Format::f32, {.embedding_rate = 4, .head_rate = 2});
+  for (std::size_t id = 0; id < exact.size(); ++id) {
+    CHECK(distance(narrow[id], exact[id]) < 0.01 * exact[id].cwiseAbs().maxCoeff());
+    const float factor = id == 0 ? 4 : id + 1 == exact.size() ? 2 : 1;
+    CHECK(distance(faster[id], factor * exact[id]) < 1e-4);
+  }
+}
+
+TEST_CASE("a profile charges an operation's time to it, and only on its own thread") {
+  const Profile profile;
+  std::thread([] { const Timed timed("elsewhere"); }).join();
+  {
+    const Timed outer("outer");
+    const Timed inner("inner");
+  }
+  CHECK((profile.seconds().contains("outer") && profile.seconds().contains("inner")));
+  CHECK_FALSE(profile.seconds().contains("elsewhere"));
+}
+
 TEST_CASE("the modern recipe follows the text and the budget, and the user's wishes win") {
   const auto weights = [](const RecipeOptions& wishes, Index tokens) {
     return Transformer<float>(make_recipe(wishes, {tokens, 100}).model, Storage{}).parameters().count();
@@ -200,6 +241,8 @@ TEST_CASE("the modern recipe follows the text and the budget, and the user's wis
       make_recipe({.width = 100, .dropout = 0, .batch = 3, .learning_rate = 0.5}, {20'000, 100});
   CHECK((wished.model.width == 100 && wished.model.dropout == 0 && wished.training.batch == 3));
   CHECK((wished.training.schedule.peak_rate == 0.5 && Config(wished.model).head_size == 50));
+  CHECK(make_recipe({}, {20'000, 100}).training.shortlist == 0);
+  CHECK(make_recipe({}, {20'000, 7000}).training.shortlist == 768);
   CHECK(Config(make_recipe({.heads = 5}, {20'000, 100}).model).heads == 5);
   CHECK(make_recipe({.preset = Preset::classic, .context = 32}, {20'000, 100}).training.stride == 16);
 }

@@ -6,6 +6,7 @@
 #include "tinylm/nn/dropout.hpp"
 #include "tinylm/nn/loss.hpp"
 #include "tinylm/nn/segments.hpp"
+#include "tinylm/nn/shortlist.hpp"
 #include "tinylm/text/tokenizer.hpp"
 
 namespace tinylm {
@@ -17,6 +18,7 @@ struct Batch {
   std::vector<TokenId> targets;  // for a loss: one for each token
   Segments<Scalar> segments;
   DropoutSeed dropout_seed;  // give each training batch its own; without one, nothing is dropped
+  const ShortlistOdds* shortlist = nullptr;  // training scores a sample of the vocabulary, drawn by that seed
 
   /// Tokens to predict from. With a cache they continue what it holds, and the pass appends them to it.
   Batch& add(std::span<const TokenId> ids, KvCache<Scalar>* cache = nullptr) {
@@ -40,6 +42,7 @@ struct Batch {
     targets.clear();
     segments.clear();
     dropout_seed.reset();
+    shortlist = nullptr;
   }
 };
 

@@ -99,15 +99,20 @@ inline TextScore evaluate(const LanguageModel& model, const Corpus& text,
   return {loss, characters, count_unknown(stream, *model.tokenizer)};
 }
 
+inline std::vector<Index> count_tokens(const TokenStream& text, Index vocab_size) {
+  std::vector<Index> counts(vocab_size);
+  for (const TokenId id : text.ids) ++counts[checked_target(id, vocab_size)];
+  return counts;
+}
+
 /// The loss on `valid` of guessing each token by its frequency in `train`. Counts start at 1, so that a token
 /// that training never saw has a finite loss.
 inline Loss frequency_baseline(const TokenStream& train, const TokenStream& valid, Index vocab_size) {
-  std::vector<double> counts(vocab_size, 1);
-  for (const TokenId id : train.ids) ++counts.at(id);
+  const std::vector<Index> counts = count_tokens(train, vocab_size);
   const double total = static_cast<double>(train.size() + vocab_size);
   Loss loss;
   for (Index i = 1; i < valid.size(); ++i) {
-    if (valid.is_scored(i)) loss += {-std::log(counts.at(valid.ids[i]) / total), 1};
+    if (valid.is_scored(i)) loss += {-std::log(static_cast<double>(counts.at(valid.ids[i]) + 1) / total), 1};
   }
   return loss;
 }

@@ -22,6 +22,7 @@ struct Workspace {
   std::vector<typename Block<Scalar>::Activations> blocks{1};
   typename Norm<Scalar>::Activations final_norm;
   Tensor<Scalar> logits;
+  typename ShortlistHead<Scalar>::List shortlist;
 };
 
 template <class Scalar>
@@ -95,7 +96,12 @@ class Transformer {
                          Gradients<Scalar>& gradients) const {
     run_blocks(batch, workspace, Pass::training, batch.dropout_seed);
     Tensor<Scalar>& dx = workspace.x;
-    const Loss loss = head_.loss_and_backward(workspace.x, batch.targets, dx, gradients);
+    const Loss loss =
+        batch.shortlist == nullptr
+            ? head_.loss_and_backward(workspace.x, batch.targets, dx, gradients)
+            : ShortlistHead<Scalar>(head_.weight())
+                  .loss_and_backward(workspace.x, batch.targets, *batch.shortlist,
+                                     batch.dropout_seed.value_or(0), workspace.shortlist, dx, gradients);
     final_norm_.backward(workspace.final_norm, dx, dx, gradients);
     for (Index layer = config_.layers - 1; layer >= 0; --layer) {
       blocks_[layer].backward(dx, batch.segments, workspace.blocks[layer], gradients, batch.dropout_seed);

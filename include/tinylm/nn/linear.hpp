@@ -19,6 +19,7 @@ class Linear {
   /// A layer without a bias over a weight that is already registered.
   explicit Linear(const Parameter<Scalar>& weight) : weight_(&weight) {}
 
+  const Parameter<Scalar>& weight() const { return *weight_; }
   Index inputs() const { return weight_->shape.cols; }
   Index outputs() const { return weight_->shape.rows; }
   Format format() const { return weight_->packed_transpose().format(); }

@@ -27,6 +27,12 @@ struct Loss {
   }
 };
 
+inline TokenId checked_target(TokenId target, Index vocab_size) {
+  if (target < 0 || target >= vocab_size)
+    throw InputError("cross-entropy: target ", target, " is outside the vocabulary of ", vocab_size);
+  return target;
+}
+
 /// Σ −log softmax(logits)[target] over the rows of logits [rows, vocabulary], which are overwritten.
 /// With `with_gradient` they become the sum's gradient, softmax(logits) − one_hot(target).
 template <class Scalar>
@@ -41,9 +47,7 @@ Loss cross_entropy(View<Scalar> logits, std::span<const TokenId> targets, bool w
       values.setZero();
       return;
     }
-    if (target < 0 || target >= values.size()) {
-      throw InputError("cross-entropy: target ", target, " is outside the vocabulary of ", values.size());
-    }
+    checked_target(target, values.size());
     const Scalar maximum = largest(values.data(), values.size());
     const Scalar margin = maximum - values[target];
     const Scalar sum = exponentiate(values.data(), values.size(), maximum);
@@ -71,6 +75,8 @@ class OutputHead {
   /// `weight` [vocabulary, width] has Role::head, and may be the token embedding's.
   explicit OutputHead(const Parameter<Scalar>& weight) : projection_(weight) {}
 
+  const Parameter<Scalar>& weight() const { return projection_.weight(); }
+
   /// x [rows, width] → logits [rows, vocabulary]
   void forward(ConstView<Scalar> x, View<Scalar> logits) const { projection_.forward(x, logits); }
 
@@ -89,12 +95,12 @@ class OutputHead {
   }
 
  private:
-  static constexpr Index chunk_rows = 256;
-
   template <class Backward>
   Loss in_chunks(ConstView<Scalar> x, std::span<const TokenId> targets, bool with_gradient,
                  const Backward& backward) const {
     check_shape("output head", x, {std::ssize(targets), x.cols()});
+    // Each chunk reads the whole weight, so its logits may take about as much room as that.
+    const Index chunk_rows = std::clamp<Index>(x.cols(), 128, 512);
     Loss total;
     for (Index first = 0; first < x.rows(); first += chunk_rows) {
       const Index rows = std::min(chunk_rows, x.rows() - first);

@@ -29,12 +29,11 @@ struct InstructionSet {
   const kernel::Kernels& kernels(Format format) const { return by_format[static_cast<int>(format)]; }
   bool has_dot_product(Format format) const { return has_instruction_for[static_cast<int>(format)]; }
 
-  /// This set with a faster product for one format.
-  InstructionSet extended(std::string_view new_name, Format format,
-                          void (*multiply)(const kernel::ProductJob&)) const {
+  /// This set with faster kernels for one format.
+  InstructionSet extended(std::string_view new_name, Format format, kernel::Kernels faster) const {
     InstructionSet set = *this;
     set.name = new_name;
-    set.by_format[static_cast<int>(format)].multiply = multiply;
+    set.by_format[static_cast<int>(format)] = faster;
     set.has_instruction_for[static_cast<int>(format)] = true;
     return set;
   }
@@ -58,8 +57,8 @@ inline const std::vector<InstructionSet>& available_instruction_sets() {
     sets.push_back(TINYLM_INSTRUCTION_SET(avx2));
     if (unsigned features = 0, unused = 0;  // clang's builtin does not know this one
         __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) != 0 && (features & bit_AVXVNNI) != 0) {
-      sets.push_back(
-          sets.back().extended("avx_vnni", Format::int8, avx2::vnni::multiply<avx2::vnni::DotInt8>));
+      sets.push_back(sets.back().extended(
+          "avx_vnni", Format::int8, {avx2::pack<avx2::Int8>, avx2::vnni::multiply<avx2::vnni::DotInt8>}));
     }
     if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq") ||
         !__builtin_cpu_supports("avx512vl")) {
@@ -68,10 +67,11 @@ inline const std::vector<InstructionSet>& available_instruction_sets() {
     sets.push_back(TINYLM_INSTRUCTION_SET(avx512));
     if (!__builtin_cpu_supports("avx512vnni")) return sets;
     sets.push_back(
-        sets.back().extended("avx512_vnni", Format::int8, avx512::vnni::multiply<avx512::vnni::DotInt8>));
+        sets.back().extended("avx512_vnni", Format::int8,
+                             {avx512::pack<avx512::Int8>, avx512::vnni::multiply<avx512::vnni::DotInt8>}));
     if (!__builtin_cpu_supports("avx512bf16")) return sets;
     sets.push_back(
-        sets.back().extended("avx512_bf16", Format::bf16, avx512::bf16::multiply<avx512::bf16::DotBf16>));
+        sets.back().extended("avx512_bf16", Format::bf16, avx512::bf16::kernels<avx512::bf16::DotBf16>));
 #endif
     return sets;
   }();

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <functional>
 #include <vector>
 
@@ -14,6 +16,9 @@ struct AdamOptions {
   double beta2 = 0.999;
   double epsilon = 1e-8;
   double weight_decay = 0;  // above 0 this is AdamW; gains and biases never decay
+  double embedding_rate =
+      1;                 // relative to the learning rate; a row that is seldom read gains from long steps
+  double head_rate = 1;  // likewise, for the output matrix, tied or not
 };
 
 /// Adam moves each weight by the running mean of its gradient over the running root mean square, so that all
@@ -24,18 +29,26 @@ class Adam {
   /// It updates the parameters that `selects` accepts, and by default all.
   explicit Adam(ParameterTable<Scalar>& table, const AdamOptions& options = {},
                 const std::function<bool(const Parameter<Scalar>&)>& selects = {})
-      : table_(table), options_(options), mean_(table.size()), mean_square_(table.size()) {
+      : table_(table),
+        options_(options),
+        has_narrow_means_(table.storage().format == Format::bf16),
+        mean_(table.size()),
+        mean_square_(table.size()) {
     table.check_trainable("an optimizer");
     for (Index id = 0; id < table.size(); ++id) {
       if (selects && !selects(table[id])) continue;
       for (const RowBlock& block : table[id].row_blocks()) blocks_.push_back(block);
-      mean_[id].resize(table[id].shape.rows, table[id].shape.cols);
-      mean_square_[id].resize(table[id].shape.rows, table[id].shape.cols);
+      const auto [rows, cols] = table[id].shape;
+      mean_square_[id].resize(rows, cols);
+      has_narrow_means_ ? mean_[id].resize(1, rows * mean_square_[id].outerStride() / 2)
+                        : mean_[id].resize(rows, cols);
     }
     check_fraction("beta1", options.beta1);
     check_fraction("beta2", options.beta2);
     check_positive("epsilon", options.epsilon);
     check_not_negative("weight decay", options.weight_decay);
+    check_positive("the embedding's rate", options.embedding_rate);
+    check_positive("the head's rate", options.head_rate);
   }
 
   /// Calls visit(name, tensor) for each running mean. With the count of steps, they are all of its state.
@@ -57,21 +70,23 @@ class Adam {
     const auto beta2 = static_cast<Scalar>(options_.beta2);
     const auto epsilon = static_cast<Scalar>(options_.epsilon);
     // The means start at zero; dividing by 1 − βᵗ removes that bias.
-    const auto step_size = static_cast<Scalar>(rate / (1 - std::pow(options_.beta1, steps)));
+    const double unbiased_rate = rate / (1 - std::pow(options_.beta1, steps));
     const auto unbias_square = static_cast<Scalar>(1 / (1 - std::pow(options_.beta2, steps)));
 
     parallel_for(std::ssize(blocks_), [&](Index i) {
       const RowBlock& block = blocks_[i];
       Parameter<Scalar>& parameter = table_[block.id];
       const auto kept = static_cast<Scalar>(parameter.is_vector() ? 1 : 1 - rate * options_.weight_decay);
+      const auto step_size = static_cast<Scalar>(unbiased_rate * relative_rate(parameter.role));
       const auto gradient = block.of(gradients[block.id]) * static_cast<Scalar>(scale);
-      auto mean = block.of(mean_[block.id]);
       auto mean_square = block.of(mean_square_[block.id]);
       auto weight = block.of(parameter.value);
 
-      mean = beta1 * mean + (1 - beta1) * gradient;
-      mean_square = beta2 * mean_square + (1 - beta2) * gradient.square();
-      weight = kept * weight - step_size * mean / ((mean_square * unbias_square).sqrt() + epsilon);
+      with_mean(block, [&](auto mean) {
+        mean = beta1 * mean + (1 - beta1) * gradient;
+        mean_square = beta2 * mean_square + (1 - beta2) * gradient.square();
+        weight = kept * weight - step_size * mean / ((mean_square * unbias_square).sqrt() + epsilon);
+      });
 
       block.of(gradients[block.id]).setZero();
       parameter.repack(block);
@@ -79,8 +94,34 @@ class Adam {
   }
 
  private:
+  double relative_rate(Role role) const {
+    return role == Role::embedding ? options_.embedding_rate : role == Role::head ? options_.head_rate : 1;
+  }
+
+  /// Calls update(mean) with a block's means. Gradients from bf16 products are no more exact than bf16,
+  /// so there the means are stored as such, two in a float, which saves a tenth of training's memory. The
+  /// mean squares change too slowly for that.
+  void with_mean(const RowBlock& block, const auto& update) {
+    if (!has_narrow_means_) return update(block.of(mean_[block.id]));
+    if constexpr (std::is_same_v<Scalar, float>) {
+      const Index pairs_in_row = mean_square_[block.id].outerStride() / 2;
+      const Index count = block.rows * pairs_in_row;
+      float* pairs = mean_[block.id].data() + block.first_row * pairs_in_row;
+      auto wide = Tensor<float>::scratch(1, 2 * count);
+      float* means = wide.data();
+      const auto bits = [](float value) { return std::bit_cast<std::uint32_t>(value); };
+      const auto rounded = [&](float value) { return (bits(value) + 0x8000) & 0xFFFF0000; };
+      for (Index i = 0; i < count; ++i) means[i] = std::bit_cast<float>(bits(pairs[i]) & 0xFFFF0000);
+      for (Index i = 0; i < count; ++i) means[count + i] = std::bit_cast<float>(bits(pairs[i]) << 16);
+      update(row_of(wide, 0));
+      for (Index i = 0; i < count; ++i)
+        pairs[i] = std::bit_cast<float>(rounded(means[i]) | rounded(means[count + i]) >> 16);
+    }
+  }
+
   ParameterTable<Scalar>& table_;
   AdamOptions options_;
+  bool has_narrow_means_;
   std::vector<RowBlock> blocks_;
   std::vector<Tensor<Scalar>> mean_;
   std::vector<Tensor<Scalar>> mean_square_;

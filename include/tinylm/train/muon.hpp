@@ -12,7 +12,7 @@ namespace tinylm {
 
 struct MuonOptions {
   double relative_rate = 2;  // its learning rate over Adam's
-  double momentum = 0.9;
+  double momentum = 0.8;
   Index iterations = 4;
 };
 

@@ -15,6 +15,7 @@ struct TrainOptions {
   Index batch = 32;                    // windows in a step
   Index context = 0;                   // tokens in a window; 0: the model's
   Index stride = 0;                    // see WindowOrder
+  Index shortlist = 0;                 // score about this many tokens of the vocabulary in a step; 0: all
   Schedule schedule = {};
   AdamOptions adam = {};
   std::optional<MuonOptions> muon = {};  // for the blocks' matrices, in place of Adam
@@ -33,6 +34,7 @@ struct TrainOptions {
     check_positive("seconds", seconds.value_or(1));
     check_count("batch", batch, 1, 1 << 20);
     check_count("stride", stride, 0);
+    check_count("shortlist", shortlist, 0);
     check_not_negative("clip norm", clip_norm);
     check_count("eval-every", eval_every.value_or(0), 0);
     check_count("patience", patience, 0);

@@ -34,6 +34,7 @@ struct RecipeOptions {
   std::function<ModelOptions(const ModelOptions&)> change_model = {};  // for the other options
   std::optional<Index> batch = {};
   std::optional<Index> stride = {};
+  std::optional<Index> shortlist = {};
   std::optional<double> learning_rate = {};
   std::optional<Decay> decay = {};
   std::optional<Index> warmup_steps = {};
@@ -68,6 +69,7 @@ struct RecipeOptions {
     set(training.context, context);
     set(training.batch, batch);
     set(training.stride, stride);
+    set(training.shortlist, shortlist);
     set(training.schedule.peak_rate, learning_rate);
     set(training.schedule.decay, decay);
     set(training.schedule.warmup_steps, warmup_steps);

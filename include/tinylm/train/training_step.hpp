@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tinylm/model/token_stream.hpp"
+#include "tinylm/model/evaluate.hpp"
 #include "tinylm/train/accumulator.hpp"
 #include "tinylm/train/options.hpp"
 #include "tinylm/train/windows.hpp"
@@ -22,10 +22,12 @@ class TrainingStep {
                      ? WindowOrder(std::ssize(text.record_starts) + 1, 1, 1, derive_seed(options.seed, 1))
                      : WindowOrder(text.size(), context_, options.stride, derive_seed(options.seed, 1))),
         workers_(choose_workers(model, options)),
+        micro_batches_(count_micro_batches(model.config())),
         accumulator_(model, workers_),
-        optimizer_(model.parameters(), options.adam, options.muon) {
-    const Format fastest = PackedView<Scalar>::has_kernels ? fastest_training_format() : Format::f32;
-    model.parameters().convert({.format = options.precision.value_or(fastest)});
+        optimizer_(in_precision(model.parameters(), options.precision), options.adam, options.muon) {
+    if (const Index vocab_size = model.config().vocab_size;
+        options.shortlist > 0 && options.shortlist < vocab_size)
+      shortlist_.emplace(count_tokens(text, vocab_size), options.shortlist);
   }
 
   Index context() const { return context_; }
@@ -39,12 +41,13 @@ class TrainingStep {
 
   /// Steps count from 0. Throws NumericError, with the weights untouched, if anything is not finite.
   typename GradientAccumulator<Scalar>::Total run(Index step, double rate) {
-    const Index parts = micro_batches();
+    const Index parts = micro_batches_;
     accumulator_.add(parts, [&](Index part, Batch<Scalar>& batch) {
       const Index first = step * options_.batch + options_.batch * part / parts;
       const Index end = step * options_.batch + options_.batch * (part + 1) / parts;
       for (Index n = first; n < end; ++n) text_.add_window(window_start(n), context_, batch);
       batch.dropout_seed = derive_seed(derive_seed(options_.seed, 2), first);
+      if (shortlist_) batch.shortlist = &*shortlist_;
     });
     const auto total = accumulator_.finish();
     if (!is_finite(total.loss.sum) || !is_finite(total.gradient_norm)) {
@@ -58,6 +61,13 @@ class TrainingStep {
   }
 
  private:
+  static ParameterTable<Scalar>& in_precision(ParameterTable<Scalar>& table,
+                                              std::optional<Format> precision) {
+    const Format fastest = PackedView<Scalar>::has_kernels ? fastest_training_format() : Format::f32;
+    table.convert({.format = precision.value_or(fastest)});
+    return table;
+  }
+
   /// With prompts, the order is one of records.
   Index window_start(Index n) const {
     return text_.has_prompts() ? text_.record_starts[windows_.start(n)] : windows_.start(n);
@@ -75,8 +85,9 @@ class TrainingStep {
   }
 
   /// The batch goes through in parts whose activations fit the cache, so memory does not grow with it.
-  Index micro_batches() const {
-    const Index rows = workers_ == thread_count() ? 512 : 1024;
+  /// Threads that share a part get a larger one, unless the model's activations are large already.
+  Index count_micro_batches(const Config& config) const {
+    const Index rows = workers_ < thread_count() && config.layers * config.width <= 4096 ? 1024 : 512;
     const Index windows = std::max<Index>(1, rows / context_);
     return std::min(options_.batch, round_up(ceil_div(options_.batch, windows), workers_));
   }
@@ -86,8 +97,10 @@ class TrainingStep {
   Index context_;
   WindowOrder windows_;
   Index workers_;
+  Index micro_batches_;
   GradientAccumulator<Scalar> accumulator_;
   Optimizer<Scalar> optimizer_;
+  std::optional<ShortlistOdds> shortlist_;
 };
 
 }  // namespace tinylm

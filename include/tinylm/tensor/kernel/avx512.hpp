@@ -56,8 +56,17 @@ struct DotBf16 : Bf16 {
   static TINYLM_INLINE Sum multiply_add(Cells a, Cells b, Sum sum) {
     return _mm512_dpbf16_ps(sum, __m512bh(a), __m512bh(b));
   }
+
+  /// The instruction rounds both vectors and lays them end to end; a cell wants one value of each.
+  static TINYLM_INLINE Cells encode(const Floats (&value)[values]) {
+    constexpr Shorts interleaved = {0, 16, 1, 17, 2,  18, 3,  19, 4,  20, 5,  21, 6,  22, 7,  23,
+                                    8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31};
+    return Cells(
+        _mm512_permutexvar_epi16(__m512i(interleaved), __m512i(_mm512_cvtne2ps_pbh(value[1], value[0]))));
+  }
 };
 
+#include "tinylm/tensor/kernel/pack.inc"
 #include "tinylm/tensor/kernel/product.inc"
 
 }  // namespace tinylm::kernel::avx512::bf16

@@ -21,11 +21,6 @@ TINYLM_INLINE Cells one_cell_of_lines(const float* source, Index depth_stride, I
 template <class F, bool along_depth>
 TINYLM_INLINE void pack_square(const PackJob& job, Index line, Index cell, Index lines, Index depth) {
   const float* source = job.source + line * job.line_stride + cell * F::values * job.depth_stride;
-  // A square's source is many short runs far apart, which the CPU does not foresee.
-  const Index run_stride = along_depth ? job.line_stride : job.depth_stride;
-  TINYLM_FOR(run, (along_depth ? lanes : lanes * F::values)) {
-    if (!along_depth) __builtin_prefetch(source + (run + lanes * F::values) * run_stride, 0, 2);
-  }
   Cells square[lanes];
   TINYLM_FOR(i, lanes) {
     square[i] = along_depth ? cells_of_one_line<F>(source + i * job.line_stride, i < lines ? depth : 0)

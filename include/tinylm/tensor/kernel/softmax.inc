@@ -33,6 +33,7 @@ inline float exponentiate(float* values, Index count, float shift) {
   Floats sum = {};
   Index i = 0;
   for (; i + lanes <= count; i += lanes) {
+    __builtin_prefetch(values + count + i, 1, 2);  // the next row, which a loss finds far from the core
     const Floats result = exponential(load(values + i) - shift);
     store(result, values + i);
     sum += result;

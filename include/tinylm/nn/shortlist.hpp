@@ -1,0 +1,126 @@
+// Sampled softmax. With a large vocabulary the head is most of a training step, and nearly all of that work
+// goes to tokens whose probability is tiny. So a step scores a shortlist: the targets, the common tokens, and
+// a sample of the rare ones. A token that had a chance q of being listed stands in for 1/q like it, which is
+// a bias of −log q on its logit.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "tinylm/core/random.hpp"
+#include "tinylm/nn/loss.hpp"
+
+namespace tinylm {
+
+/// How likely each token is to be drawn.
+struct ShortlistOdds {
+  std::vector<float> frequency;  // its share of the text
+  std::vector<float> chance;
+
+  /// `counts` of each token in the training text. About `size` tokens are drawn.
+  ShortlistOdds(std::span<const Index> counts, Index size) {
+    const auto total = static_cast<double>(std::reduce(counts.begin(), counts.end(), std::ssize(counts)));
+    for (const Index count : counts) frequency.push_back(static_cast<float>((count + 1.0) / total));
+    // Chances follow the frequency to the power ¾, up to 1. Bisection finds the factor that gives `size`.
+    const auto powers = Eigen::ArrayXf::Map(frequency.data(), std::ssize(counts)).pow(0.75F).eval();
+    float low = 0;
+    float high = 1 / powers.minCoeff();
+    for (int round = 0; round < 40; ++round) {
+      const float middle = (low + high) / 2;
+      ((middle * powers).min(1).sum() < static_cast<float>(size) ? low : high) = middle;
+    }
+    for (const float power : powers) chance.push_back(std::min(high * power, 1.0F));
+  }
+};
+
+template <class Scalar>
+class ShortlistHead {
+ public:
+  /// `weight` [vocabulary, width] is that of the OutputHead.
+  explicit ShortlistHead(const Parameter<Scalar>& weight) : weight_(&weight) {}
+
+  /// The memory of one shortlist.
+  struct List {
+    std::vector<TokenId> ids;
+    std::vector<Scalar> biases;
+    std::vector<TokenId> places;   // of each token of the vocabulary in `ids`
+    std::vector<TokenId> targets;  // as places
+  };
+
+  /// An estimate of OutputHead::loss_and_backward. `dx` may be the memory of `x`.
+  Loss loss_and_backward(ConstView<Scalar> x, std::span<const TokenId> targets, const ShortlistOdds& odds,
+                         std::uint64_t seed, List& list, View<Scalar> dx,
+                         Gradients<Scalar>& gradients) const {
+    check_shape("shortlist head", x, {std::ssize(targets), weight_->shape.cols});
+    check_shape("shortlist head", dx, shape_of(x));
+    Loss total;
+    for (Index first = 0; first < x.rows(); first += chunk_rows) {
+      const Index rows = std::min(chunk_rows, x.rows() - first);
+      draw(odds, targets.subspan(first, rows), Random(derive_seed(seed, first)), list);
+      total += score(x.middleRows(first, rows), list, dx.middleRows(first, rows), gradients.of(weight_));
+    }
+    return total;
+  }
+
+ private:
+  static constexpr Index chunk_rows = 512;
+
+  void draw(const ShortlistOdds& odds, std::span<const TokenId> targets, Random random, List& list) const {
+    const Index vocab_size = weight_->shape.rows;
+    if (std::ssize(odds.chance) != vocab_size)
+      throw ShapeError("shortlist: the odds are for another vocabulary");
+    constexpr TokenId unlisted = -1;
+    list.places.assign(vocab_size, unlisted);
+    for (const TokenId target : targets) {
+      if (target != ignored_target) list.places[checked_target(target, vocab_size)] = 0;
+    }
+    list.ids.reserve(vocab_size);
+    list.biases.reserve(vocab_size);
+    list.ids.clear();
+    list.biases.clear();
+    for (TokenId id = 0; id < vocab_size; ++id) {
+      if (random.uniform() >= odds.chance[id] && list.places[id] == unlisted) continue;
+      // It could have been drawn, or been a target.
+      const float missed =
+          (1 - odds.chance[id]) * std::exp(-odds.frequency[id] * static_cast<float>(targets.size()));
+      list.places[id] = static_cast<TokenId>(list.ids.size());
+      list.ids.push_back(id);
+      list.biases.push_back(-std::log1p(-missed));
+    }
+    list.targets.clear();
+    for (const TokenId target : targets)
+      list.targets.push_back(target == ignored_target ? target : list.places[target]);
+  }
+
+  /// The listed rows of the weight act as a small head.
+  Loss score(ConstView<Scalar> x, const List& list, View<Scalar> dx, Tensor<Scalar>& d_weight) const {
+    const Timed timed("head products");
+    const auto pack = [&](Operand<Scalar> values) {
+      return PackedMatrix<Scalar>::scratch(weight_->packed().format(), values);
+    };
+    auto listed = Tensor<Scalar>::scratch(std::ssize(list.ids), x.cols());
+    auto logits = Tensor<Scalar>::scratch(x.rows(), listed.rows());
+    for_each_row(listed, [&](Index i) { row_of(listed, i) = row_of(weight_->value, list.ids[i]); });
+    multiply(x, pack(listed.transpose()), logits, {.bias = list.biases.data()});
+    // A row's own target was sure to be listed.
+    for (Index row = 0; row < x.rows(); ++row) {
+      if (const TokenId target = list.targets[row]; target != ignored_target)
+        logits(row, target) -= list.biases[target];
+    }
+    const Loss loss = cross_entropy<Scalar>(logits, list.targets, true);
+
+    auto d_listed = Tensor<Scalar>::scratch(listed.rows(), listed.cols());
+    multiply(logits.transpose(), pack(x), d_listed);
+    multiply(logits, pack(listed), dx);
+    for_each_row(listed, [&](Index i) { row_of(d_weight, list.ids[i]) += row_of(d_listed, i); });
+    return loss;
+  }
+
+  const Parameter<Scalar>* weight_;
+};
+
+}  // namespace tinylm
