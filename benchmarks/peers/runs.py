@@ -3,8 +3,10 @@
 import json
 import statistics
 import subprocess
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 Key = TypeVar("Key")
 
@@ -32,3 +34,19 @@ def medians_in_turn(jobs: Mapping[Key, Callable[[], Any]], rounds: int) -> dict[
 
 def share_of_limit(run: Any) -> str:
     return f"{run['tokens_per_second'] / run['limit_tokens_per_second']:.0%}"
+
+
+class Point(NamedTuple):
+    seconds: float
+    loss: float
+
+
+def median_training(command: Sequence[object], seeds: int) -> Point:
+    """Of a tinylm-train command: the whole process's time and the held-out loss."""
+    points = []
+    for seed in range(seeds):
+        with tempfile.TemporaryDirectory() as folder:
+            start = time.perf_counter()
+            result = last_json(*command, "--seed", seed, "--out", folder, "--json")
+            points.append(Point(time.perf_counter() - start, result["best_valid_loss"]))
+    return Point(*map(statistics.median, zip(*points, strict=True)))

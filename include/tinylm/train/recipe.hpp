@@ -36,6 +36,7 @@ struct RecipeOptions {
   std::optional<Index> stride = {};
   std::optional<Index> shortlist = {};
   std::optional<double> learning_rate = {};
+  std::optional<double> embedding_rate = {};
   std::optional<Decay> decay = {};
   std::optional<Index> warmup_steps = {};
   std::optional<double> weight_decay = {};
@@ -71,6 +72,7 @@ struct RecipeOptions {
     set(training.stride, stride);
     set(training.shortlist, shortlist);
     set(training.schedule.peak_rate, learning_rate);
+    set(training.adam.embedding_rate, embedding_rate);
     set(training.schedule.decay, decay);
     set(training.schedule.warmup_steps, warmup_steps);
     set(training.adam.weight_decay, weight_decay);
