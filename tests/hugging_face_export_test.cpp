@@ -24,10 +24,12 @@ std::string check_round_trip(const LanguageModel& model) {
   CHECK(reloaded.text.begin_id == model.text.begin_id);
   CHECK(reloaded.text.end_ids == model.text.end_ids);
   // The export's template puts first the token that each document began with in training.
-  const auto prefix = reloaded.tokenizer->template_prefix();
-  CHECK(
-      std::vector(prefix.begin(), prefix.end()) ==
-      (model.text.documents == Documents::file ? std::vector<TokenId>() : std::vector{*model.text.begin_id}));
+  const nlohmann::json processor = read_json_file(folder.path / "tokenizer.json")["post_processor"];
+  if (model.text.documents != Documents::file) {
+    CHECK(processor["special_tokens"].front()["ids"][0] == *model.text.begin_id);
+  } else {
+    CHECK(processor.is_null());
+  }
   nlohmann::json tokenizer = tokenizer_to_json(*model.tokenizer);
   tokenizer["post_processor"] = tokenizer_to_json(*reloaded.tokenizer)["post_processor"];
   CHECK(tokenizer_to_json(*reloaded.tokenizer) == tokenizer);
