@@ -11,7 +11,6 @@ The peer's figure is the better of flash attention on and off.
 import argparse
 import json
 import statistics
-import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -50,14 +49,6 @@ def time_llama(program: Path, model: Path, job: str, *flags: object) -> dict[str
     return {"tokens_per_second": max(statistics.median_high(run["samples_ts"]) for run in runs)}
 
 
-def peer_features(args: argparse.Namespace) -> str:
-    """What the peer says it was built for. One without the CPU's vector instructions is no peer."""
-    program = args.llama_bench.with_name("llama-batched-bench")
-    command = [program, "-m", gguf_file(args, "poetry", "f32"), "-npp", "1", "-ntg", "1", "-npl", "1", "-v"]
-    log = subprocess.run(command, capture_output=True, text=True, check=False).stderr
-    return next((line for line in log.splitlines() if "system_info" in line), "no features reported")
-
-
 def compare(args: argparse.Namespace, shape: str, weights: str, job: str) -> None:
     model = gguf_file(args, shape, weights)
     ours = (args.bench, job, "--shape", shape, "--weights", weights, "--threads", args.threads, "--json")
@@ -91,7 +82,6 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     arguments.models.mkdir(parents=True, exist_ok=True)
-    print(peer_features(arguments), file=sys.stderr)
     print("| shape | weights | job | tinylm | of limit | llama.cpp | ratio |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
     for weights_name in arguments.weights:
