@@ -3,14 +3,13 @@
 
 #include <algorithm>
 #include <array>
-#include <iomanip>
-#include <iterator>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "tinylm/core/error.hpp"
 #include "tinylm/text/added_tokens.hpp"
+#include "tinylm/text/code_points.hpp"
 #include "tinylm/text/tokenizer.hpp"
 #include "tinylm/text/utf8.hpp"
 
@@ -89,36 +88,14 @@ class CharTokenizer : public Tokenizer {
     }
   }
 
-  template <class Visit>
-  static void for_each_character(std::string_view valid_text, Visit visit) {
-    for (auto at = valid_text.begin(); at != valid_text.end();) visit(utf8::unchecked::next(at));
-  }
-
-  static std::string spelled(char32_t character) {
-    std::string bytes;
-    utf8::unchecked::append(character, std::back_inserter(bytes));
-    return bytes;
-  }
-
-  /// Such as "'风' (U+98CE)". A control character would garble the message, so it shows only its number.
-  static std::string named(char32_t character) {
-    const std::string number = message("U+", std::hex, std::uppercase, std::setfill('0'), std::setw(4),
-                                       static_cast<std::uint32_t>(character));
-    const bool is_control = character < 0x20 || (character >= 0x7F && character < 0xA0);
-    return is_control ? number : message("'", spelled(character), "' (", number, ")");
-  }
-
-  static bool is_chinese(char32_t character) {
-    return (character >= 0x3400 && character <= 0x9FFF) || (character >= 0x20000 && character <= 0x3FFFF);
-  }
-
   TokenId id_of(char32_t character) const { return character < ids_.size() ? ids_[character] : unk_id; }
 
   void add(char32_t character) {
-    if (id_of(character) != unk_id) throw ConfigError("the vocabulary lists ", named(character), " twice");
+    if (id_of(character) != unk_id)
+      throw ConfigError("the vocabulary lists ", describe_character(character), " twice");
     if (character >= ids_.size()) ids_.resize(character + 1, unk_id);
     ids_[character] = static_cast<TokenId>(tokens_.size());
-    tokens_.push_back(spelled(character));
+    tokens_.push_back(to_utf8(character));
   }
 
   void add_new_characters(std::string_view text) {
@@ -146,13 +123,13 @@ class CharTokenizer : public Tokenizer {
           continue;
         }
         const Index position = count_code_points({text.data(), std::to_address(at)});
-        list += message(listed.empty() ? "" : ", ", named(character), " at position ", position);
+        list += message(listed.empty() ? "" : ", ", describe_character(character), " at position ", position);
         listed += character;
       }
     });
     if (unlisted > 0) list += message(" and ", unlisted, " more");
     if (std::any_of(listed.begin(), listed.end(), is_chinese) && knows_chinese()) {
-      list += "; check whether the training text was in simplified or traditional script";
+      list += script_hint;
     }
     return "characters outside the vocabulary: " + list;
   }
