@@ -12,8 +12,7 @@ TokenStream text_to_score(const Settings& settings) {
     if (settings.model.folder.empty())
       throw ConfigError("--text needs a MODEL, since a --shape has no tokenizer");
     const LanguageModel model = settings.model.load();
-    return tokenize(read_corpus(settings.text, {model.text.plain_text_documents()}), *model.tokenizer,
-                    model.text);
+    return tokenize(read_corpus(settings.text, {model.plain_text_documents()}), *model.tokenizer, model.text);
   }
   const Transformer<float> model = settings.network({.trainable = false});
   const Index length = std::min<Index>(model.config().context, 128);

@@ -29,6 +29,25 @@ foreach(program train generate eval convert)
   add_executable(tinylm-${program} programs/${program}.cpp)
   target_link_libraries(tinylm-${program} PRIVATE tinylm_compiled)
 endforeach()
+
+find_library(TINYLM_OPENCC_LIBRARY opencc)
+find_path(TINYLM_OPENCC_INCLUDE opencc/opencc.h)
+if(TINYLM_OPENCC_LIBRARY AND TINYLM_OPENCC_INCLUDE)
+  target_compile_definitions(tinylm-train PRIVATE TINYLM_WITH_OPENCC)
+  target_include_directories(tinylm-train SYSTEM PRIVATE ${TINYLM_OPENCC_INCLUDE})
+  target_link_libraries(tinylm-train PRIVATE ${TINYLM_OPENCC_LIBRARY})
+else()
+  message(STATUS "OpenCC is not installed, so tinylm-train will refuse --simplify")
+endif()
+
+# Looked up at each build, and kept in a file of its own so that a new commit costs only a link.
+set(commit_source ${CMAKE_CURRENT_BINARY_DIR}/commit.cpp)
+add_custom_target(tinylm_commit BYPRODUCTS ${commit_source} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -Droot=${PROJECT_SOURCE_DIR} -Doutput=${commit_source}
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/programs/commit.cmake)
+target_sources(tinylm-train PRIVATE ${commit_source})
+add_dependencies(tinylm-train tinylm_commit)
+
 add_executable(tinylm-tokenize programs/tokenize.cpp)
 target_link_libraries(tinylm-tokenize PRIVATE tinylm_flags CLI11::CLI11)
 

@@ -7,7 +7,8 @@
 namespace tinylm::test::layout {
 
 TEST_CASE("a folder of the library includes only the folders before it") {
-  const std::vector<std::string> order = {"core", "text", "tensor", "nn", "model", "train", "generate", "io"};
+  const std::vector<std::string> order = {"core",  "text",     "tensor", "nn", "model",
+                                          "train", "generate", "io",     "run"};
   const std::string marker = "#include \"tinylm/";
   int includes = 0;
   for (auto folder = order.begin(); folder != order.end(); ++folder) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model_flags.hpp"
+#include "corpus_flags.hpp"
 
 namespace tinylm {
 
@@ -17,21 +17,27 @@ struct TrainFlags {
   std::vector<std::string> corpus;
   std::string out;
   std::string from;
-  bool overwrite = false;
+  RunOptions run;
   std::string valid;
-  std::optional<Documents> documents;
-  std::string encoding = "UTF-8";
+  ReadingFlags reading;
+  bool simplify = false;
+  Cleaning cleaning;  // without the table that --simplify asks for
   std::string tokenizer_file;
   RecipeOptions wishes;
 
   explicit TrainFlags(CLI::App& app) {
-    app.add_option("CORPUS", corpus, "Text, JSON or JSON Lines files; - is standard input")
+    app.add_option("CORPUS", corpus,
+                   "Text, JSON or JSON Lines files, or folders of them; - is standard input")
         ->required()
         ->default_str("");
-    app.add_option("--out", out, "Folder for the best model")->required();
-    app.add_flag("--overwrite", overwrite, "Replace a model that is already there");
+    app.add_option("--out", out, "Folder for the best model, the checkpoint and the log")->required();
+    app.add_flag("--resume", run.resume, "Go on with the run in that folder; give the same flags as before");
+    app.add_flag("--overwrite", run.overwrite, "Replace a model or a run that is already there");
+    app.add_option("--checkpoint-seconds", run.checkpoint_seconds, "Longest time between checkpoints");
+    app.add_flag("--log-gradients", run.logs_gradients, "Write each layer's gradient norm to gradients.csv");
     CLI::Option* from_flag = app.add_option("--from", from, "Fine-tune this model instead of starting anew");
     add_text_flags(app);
+    add_cleaning_flags(app);
     add_model_flags(app);
     for (CLI::Option* flag :
          app.get_options([](CLI::Option* flag) { return flag->get_group() == "New model"; })) {
@@ -48,9 +54,23 @@ struct TrainFlags {
     app.add_option("--valid-fraction", wishes.valid_fraction,
                    "That part (default: 0.1, up to 100,000 characters; 0: none)")
         ->excludes(valid_flag);
-    add_choice(app, "--documents", documents, document_kinds, "What one document is (default: file)");
-    app.add_option("--encoding", encoding, "Encoding of the files, as iconv names it");
+    reading.add_to(app, "file");
     app.add_flag("--parse-special", wishes.parse_special, "Read names such as <|im_end|> as control tokens");
+  }
+
+  void add_cleaning_flags(CLI::App& app) {
+    app.option_defaults()->group("Cleaning (saved with the model, for its prompts and evaluation)");
+    app.add_flag("--simplify", simplify, "Turn traditional Chinese characters into simplified ones");
+    const auto clean_all = [this] {
+      cleaning.unify_punctuation = cleaning.strip_marks = cleaning.drop_duplicates = true;
+    };
+    app.add_flag_callback("--clean", clean_all, "The next three");
+    app.add_flag("--unify-punctuation", cleaning.unify_punctuation, "Full-width punctuation in Chinese text");
+    app.add_flag("--strip-marks", cleaning.strip_marks,
+                 "Remove editors' notes and brackets, and drop documents that have gaps");
+    app.add_flag("--drop-duplicates", cleaning.drop_duplicates, "Keep the first of equal documents");
+    app.add_option("--min-length", cleaning.min_length, "Drop documents of fewer characters");
+    app.add_option("--max-length", cleaning.max_length, "Drop documents of more characters");
   }
 
   void add_model_flags(CLI::App& app) {

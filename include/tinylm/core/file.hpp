@@ -16,7 +16,7 @@
 #include "tinylm/core/error.hpp"
 #include "tinylm/core/numbers.hpp"
 #include "tinylm/core/random.hpp"
-#include "tinylm/core/system.hpp"
+#include "tinylm/core/system_file.hpp"
 
 namespace tinylm {
 namespace detail {
@@ -116,8 +116,12 @@ class AtomicFile {
       file_->rename(temporary_, target_);
     });
     file_.reset();
+    is_committed_ = true;
     SystemFile(folder_, SystemFile::Mode::read, folder_.string()).sync();
   }
+
+  /// Whether the target was replaced, which it may be even though `commit` threw.
+  bool is_committed() const { return is_committed_; }
 
  private:
   static constexpr std::string_view temporary_prefix = ".tinylm-partial-";
@@ -155,12 +159,20 @@ class AtomicFile {
 
   std::filesystem::path target_, folder_, temporary_;
   std::optional<SystemFile> file_;
+  bool is_committed_ = false;
 };
 
 inline void write_file_atomically(const std::filesystem::path& path, std::string_view bytes) {
   AtomicFile file(path);
   file.write(bytes);
   file.commit();
+}
+
+/// A file that is not there is no error.
+inline void remove_file(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::remove(path, error);
+  if (error) throw FileError("cannot remove ", path.string(), ": ", error.message());
 }
 
 /// Waits until no other thread or process holds a FolderLock on an existing folder. It is not re-entrant.

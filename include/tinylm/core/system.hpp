@@ -1,21 +1,14 @@
-// Every call into the operating system. Without POSIX, the standard library does what it can.
+// What the operating system says about processors and memory. Without POSIX, it says less.
 #pragma once
 
 #include <algorithm>
-#include <cerrno>
 #include <cstddef>
-#include <cstdint>
-#include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <limits>
 #include <memory>
-#include <span>
 #include <string>
-#include <string_view>
-#include <system_error>
 #include <thread>
-#include <utility>
 
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -29,14 +22,9 @@
 #endif
 
 #if TINYLM_POSIX
-#include <fcntl.h>
-#include <iconv.h>
 #include <sched.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#else
-#include <mutex>
 #endif
 
 namespace tinylm {
@@ -96,6 +84,14 @@ inline void advise_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std
 #endif
 }
 
+/// Returns the whole pages inside a block whose contents are no longer needed. Only a hint.
+inline void discard_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
+#if TINYLM_POSIX && defined(MADV_DONTNEED)
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  if (std::align(page, page, block, bytes)) madvise(block, bytes - bytes % page, MADV_DONTNEED);
+#endif
+}
+
 /// The machine's memory; the largest size if that is unknown, so that nothing is refused for it.
 inline std::size_t physical_memory_bytes() {
 #if TINYLM_POSIX
@@ -112,169 +108,5 @@ inline std::size_t peak_memory_bytes() {
   }
   return 0;
 }
-
-/// Converts `bytes`, which came from `origin`, from the named encoding to UTF-8.
-inline std::string convert_to_utf8([[maybe_unused]] std::string bytes, const std::string& encoding,
-                                   const std::string& origin) {
-#if TINYLM_POSIX
-  std::string text(4 * bytes.size(), '\0');  // A character takes four bytes at most.
-  char* input = bytes.data();
-  char* output = text.data();
-  std::size_t input_left = bytes.size();
-  std::size_t output_left = text.size();
-  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
-  if (reinterpret_cast<std::intptr_t>(converter) == -1)
-    throw ConfigError("unknown encoding '", encoding, "'");
-  iconv(converter, &input, &input_left, &output, &output_left);
-  iconv(converter, nullptr, nullptr, &output, &output_left);  // Releases a letter that awaits an accent.
-  iconv_close(converter);
-  if (input_left > 0)
-    throw InputError(origin, ": invalid ", encoding, " at byte ", bytes.size() - input_left);
-  text.resize(text.size() - output_left);
-  return text;
-#else
-  throw ConfigError(origin, ": this system has no iconv to convert from ", encoding);
-#endif
-}
-
-/// An open file or folder. A failure is a FileError with the path and the system's reason.
-class SystemFile {
- public:
-  enum class Mode { read, create };
-
-  /// `name` is what errors call the file.
-  SystemFile(const std::filesystem::path& path, Mode mode, std::string name);
-  SystemFile(const SystemFile&) = delete;
-  SystemFile& operator=(const SystemFile&) = delete;
-  ~SystemFile();
-
-  /// Reads on from the last read, also on a pipe. Returns the count of bytes, which is 0 only at the end.
-  Index read_some(std::span<std::byte> bytes);
-  /// As `read_some`, from `offset`. Any number of threads may call it at once.
-  Index read_some_at(Index offset, std::span<std::byte> bytes) const;
-  Index size() const;
-  void write(std::span<const std::byte> bytes);
-  /// Waits until what was written is on the disk.
-  void sync();
-  /// Takes an advisory lock, which lasts until the file is closed or the process dies.
-  void lock();
-  /// Takes the lock only if that needs no waiting.
-  bool try_lock();
-  /// Gives this file, now at `from`, the name `to`, replacing what is there in one step.
-  void rename(const std::filesystem::path& from, const std::filesystem::path& to);
-
- private:
-  [[noreturn]] void fail(std::string_view verb) const {
-    throw FileError("cannot ", verb, " ", name_, ": ", std::generic_category().message(errno));
-  }
-
-  std::string name_;
-#if TINYLM_POSIX
-  /// Repeats a call that a signal interrupted.
-  template <class Call>
-  Index checked(std::string_view verb, Call call) const {
-    while (true) {
-      if (const Index result = call(); result >= 0) return result;
-      if (errno != EINTR) fail(verb);
-    }
-  }
-
-  static constexpr std::size_t largest_transfer = std::size_t{1} << 30;  // macOS refuses 2 GiB at once.
-  int descriptor_ = -1;
-#else
-  mutable std::mutex mutex_;
-  mutable std::fstream stream_;
-#endif
-};
-
-#if TINYLM_POSIX
-
-inline SystemFile::SystemFile(const std::filesystem::path& path, Mode mode, std::string name)
-    : name_(std::move(name)) {
-  const int flags = O_CLOEXEC | (mode == Mode::read ? O_RDONLY : O_WRONLY | O_CREAT | O_EXCL);
-  descriptor_ =
-      checked(mode == Mode::read ? "open" : "write", [&] { return ::open(path.c_str(), flags, 0666); });
-}
-
-inline SystemFile::~SystemFile() { ::close(descriptor_); }
-
-inline Index SystemFile::read_some(std::span<std::byte> bytes) {
-  return checked("read",
-                 [&] { return ::read(descriptor_, bytes.data(), std::min(bytes.size(), largest_transfer)); });
-}
-
-inline Index SystemFile::read_some_at(Index offset, std::span<std::byte> bytes) const {
-  const std::size_t count = std::min(bytes.size(), largest_transfer);
-  return checked("read", [&] { return ::pread(descriptor_, bytes.data(), count, offset); });
-}
-
-inline Index SystemFile::size() const {
-  return checked("seek in", [&] { return ::lseek(descriptor_, 0, SEEK_END); });
-}
-
-inline void SystemFile::write(std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const std::size_t count = std::min(bytes.size(), largest_transfer);
-    bytes = bytes.subspan(checked("write", [&] { return ::write(descriptor_, bytes.data(), count); }));
-  }
-}
-
-inline void SystemFile::sync() {
-  // EINVAL means that this file system has nothing to flush.
-  checked("write", [&] { return ::fsync(descriptor_) == 0 || errno == EINVAL ? 0 : -1; });
-}
-
-inline void SystemFile::lock() {
-  // Some cluster file systems have no locks, which is no reason to refuse all saves.
-  checked("lock", [&] { return ::flock(descriptor_, LOCK_EX) != 0 && errno == EINTR ? -1 : 0; });
-}
-
-inline bool SystemFile::try_lock() { return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0; }
-
-inline void SystemFile::rename(const std::filesystem::path& from, const std::filesystem::path& to) {
-  checked("replace", [&] { return std::rename(from.c_str(), to.c_str()); });
-}
-
-#else  // Streams have no locks and no fsync, and a folder is not opened at all.
-
-inline SystemFile::SystemFile(const std::filesystem::path& path, Mode mode, std::string name)
-    : name_(std::move(name)) {
-  if (std::filesystem::is_directory(path)) return;
-  stream_.open(path, std::ios::binary | (mode == Mode::read ? std::ios::in : std::ios::out));
-  if (!stream_) fail(mode == Mode::read ? "open" : "write");
-}
-
-inline SystemFile::~SystemFile() = default;
-
-inline Index SystemFile::read_some(std::span<std::byte> bytes) {
-  return stream_.rdbuf()->sgetn(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
-}
-
-inline Index SystemFile::read_some_at(Index offset, std::span<std::byte> bytes) const {
-  const std::lock_guard guard(mutex_);
-  return stream_.seekg(offset).rdbuf()->sgetn(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
-}
-
-inline Index SystemFile::size() const { return stream_.seekg(0, std::ios::end).tellg(); }
-
-inline void SystemFile::write(std::span<const std::byte> bytes) {
-  if (!stream_.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes))) fail("write");
-}
-
-inline void SystemFile::sync() {
-  if (!stream_.flush()) fail("write");
-}
-
-inline void SystemFile::lock() {}
-inline bool SystemFile::try_lock() { return false; }
-
-inline void SystemFile::rename(const std::filesystem::path& from, const std::filesystem::path& to) {
-  stream_.close();  // Windows does not rename an open file.
-  std::error_code error;
-  std::filesystem::rename(from, to, error);
-  if (error) throw FileError("cannot replace ", name_, ": ", error.message());
-}
-
-#endif
 
 }  // namespace tinylm

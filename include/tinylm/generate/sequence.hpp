@@ -22,7 +22,7 @@ inline std::vector<TokenId> encode_prompt(const LanguageModel& model, std::strin
                                           EncodeOptions options = {}) {
   const Tokenizer& tokenizer = *model.tokenizer;
   const std::optional<TokenId> begin = model.text.opening_id();
-  std::vector<TokenId> ids = tokenizer.encode(prompt, options);
+  std::vector<TokenId> ids = tokenizer.encode(model.text.cleaning.rewrite(prompt), options);
   std::span<const TokenId> prefix = tokenizer.template_prefix();
   if (begin && (model.text.is_wrapped() || (ids.empty() && prefix.empty()))) prefix = {&*begin, 1};
   const bool is_begun = ids.size() >= prefix.size() && std::equal(prefix.begin(), prefix.end(), ids.begin());

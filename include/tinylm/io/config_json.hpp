@@ -69,6 +69,24 @@ inline nlohmann::json rope_scaling_to_json(const std::optional<RopeScaling>& sca
           {"original_max_position_embeddings", scaling->original_context}};
 }
 
+inline nlohmann::json cleaning_to_json(const Cleaning& cleaning) {
+  return {
+      {"characters_from", cleaning.characters.from()},    {"characters_to", cleaning.characters.to()},
+      {"unify_punctuation", cleaning.unify_punctuation},  {"strip_marks", cleaning.strip_marks},
+      {"min_length", value_or_null(cleaning.min_length)}, {"max_length", value_or_null(cleaning.max_length)},
+      {"drop_duplicates", cleaning.drop_duplicates}};
+}
+
+inline Cleaning cleaning_from_json(const nlohmann::json& json) {
+  return {
+      {field_or<std::string>(json, "characters_from", ""), field_or<std::string>(json, "characters_to", "")},
+      field_or(json, "unify_punctuation", false),
+      field_or(json, "strip_marks", false),
+      optional_field<Index>(json, "min_length"),
+      optional_field<Index>(json, "max_length"),
+      field_or(json, "drop_duplicates", false)};
+}
+
 }  // namespace detail
 
 inline nlohmann::json config_to_json(const ModelOptions& options, const TextFormat& text = {}) {
@@ -80,6 +98,7 @@ inline nlohmann::json config_to_json(const ModelOptions& options, const TextForm
                          {"end_ids", text.end_ids},
                          {"pad_token", text.pad_token},
                          {"chat_template", text.chat_template}};
+  if (text.cleaning != Cleaning()) json["cleaning"] = detail::cleaning_to_json(text.cleaning);
   detail::for_each_plain_option(options, [&]<class Value>(const char* key, const Value& value) {
     if constexpr (std::is_enum_v<Value>) {
       json[key] = enum_name(value);
@@ -98,7 +117,8 @@ inline ModelDescription config_from_json(const nlohmann::json& json, ModelOption
     throw ConfigError("format_version ", version, " needs a newer tinylm; this one reads ",
                       model_format_version);
   }
-  const nlohmann::json known = config_to_json(options);
+  const nlohmann::json known =
+      config_to_json(options, {.cleaning = {.strip_marks = true}});  // with every key
   for (const auto& entry : json.items()) {
     if (!known.contains(entry.key())) throw ConfigError("unknown setting '", entry.key(), "'");
   }
@@ -110,7 +130,8 @@ inline ModelDescription config_from_json(const nlohmann::json& json, ModelOption
   return {options,
           {field_or(json, "documents", Documents::file), optional_field<TokenId>(json, "begin_id"),
            list_field<TokenId>(json, "end_ids"), field_or<std::string>(json, "pad_token", ""),
-           field_or<std::string>(json, "chat_template", "")}};
+           field_or<std::string>(json, "chat_template", ""),
+           has_field(json, "cleaning") ? detail::cleaning_from_json(json["cleaning"]) : Cleaning()}};
 }
 
 /// The options of a file that is only the start of a model. Sizes that merely spell out their default are

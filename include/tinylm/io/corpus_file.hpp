@@ -6,13 +6,12 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <vector>
 
-#include "tinylm/core/file.hpp"
-#include "tinylm/core/system.hpp"
-#include "tinylm/io/json_file.hpp"
+#include "tinylm/io/corpus_paths.hpp"
+#include "tinylm/io/record_reader.hpp"
+#include "tinylm/io/text_reader.hpp"
 #include "tinylm/text/corpus.hpp"
-#include "tinylm/text/utf8.hpp"
 
 namespace tinylm {
 
@@ -21,122 +20,129 @@ struct CorpusOptions {
   Documents documents = Documents::file;
   /// A name that iconv knows, such as "GB18030" or "UTF-16".
   std::string encoding = "UTF-8";
+  /// The field that holds a record's text, if it is none of the usual ones.
+  std::string field = {};
+  /// Gives running text of several lines its last newline, if that is missing. Off for a text to be scored.
+  bool ends_last_line = true;
 };
 
 namespace detail {
 
-/// Removes the CR of CRLF, and a byte-order mark at the start of any line: `cat` leaves them mid-file.
-inline void drop_marks_and_returns(std::string& text) {
-  std::size_t kept = 0;
-  for (std::string_view rest = text; !rest.empty();) {
-    std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
-    rest.remove_prefix(line.size());
-    line = without_byte_order_mark(line);
-    const bool crlf = line.ends_with("\r\n");
-    std::string::traits_type::move(text.data() + kept, line.data(), line.size());
-    kept += line.size() - (crlf ? 1 : 0);
-    if (crlf) text[kept - 1] = '\n';
-  }
-  text.resize(kept);
-}
-
-inline std::string decode_text(std::string bytes, const std::string& encoding, const std::string& origin) {
-  std::string text =
-      encoding == "UTF-8" ? std::move(bytes) : convert_to_utf8(std::move(bytes), encoding, origin);
-  if (const auto offset = find_invalid_utf8(text)) {
-    throw InputError(origin, ": invalid UTF-8 at byte ", *offset,
-                     "; if it is in another encoding, name that with --encoding (such as GB18030 or UTF-16)");
-  }
-  drop_marks_and_returns(text);
-  return text;
-}
-
-inline bool holds_records(const std::filesystem::path& path) {
-  std::string extension = path.extension().string();
-  for (char& letter : extension) letter += letter >= 'A' && letter <= 'Z' ? 'a' - 'A' : 0;
-  return extension == ".json" || extension == ".jsonl" || extension == ".ndjson";
-}
-
-inline std::string record_string(const nlohmann::json& value, const char* field) {
-  if (!value.is_string())
-    throw InputError("'", field, "' holds ", value.type_name(), " where a string is needed");
-  std::string text = value.get<std::string>();
-  drop_marks_and_returns(text);
-  return text;
-}
-
-/// Throws InputError, to which the caller adds the record's place.
-inline void add_record(Corpus& corpus, const nlohmann::json& record) {
-  // A table exported as JSON has null in the columns that a row does not use.
-  const auto has = [&](const char* field) { return record.contains(field) && !record[field].is_null(); };
-  std::string prompt, text;
-  if (has("prompt") && has("completion")) {
-    prompt = record_string(record["prompt"], "prompt");
-    text = record_string(record["completion"], "completion");
-  } else if (has("paragraphs")) {
-    const nlohmann::json& paragraphs = record["paragraphs"];
-    if (paragraphs.is_object()) throw InputError("'paragraphs' holds object where a list is needed");
-    for (const nlohmann::json& paragraph : paragraphs) text += record_string(paragraph, "paragraphs");
-  } else if (has("text")) {
-    text = record_string(record["text"], "text");
+/// A string, or a list of them with nothing between.
+inline std::string field_text(const nlohmann::json& record, const std::string& field) {
+  const nlohmann::json& value = record[field];
+  std::string text;
+  const auto append = [&](const nlohmann::json& part) {
+    if (!part.is_string())
+      throw InputError("'", field, "' holds ", part.type_name(), " where a string is needed");
+    text += part.get_ref<const std::string&>();
+  };
+  if (value.is_array()) {
+    std::for_each(value.begin(), value.end(), append);
   } else {
-    throw InputError(
-        "a record must be an object with 'text', with 'paragraphs', or with 'prompt' and 'completion'");
+    append(value);
   }
+  drop_marks_and_returns(text);
+  return text;
+}
+
+[[noreturn]] inline void refuse_record(const nlohmann::json& record, const std::string& field) {
+  constexpr std::size_t longest_list = 200;
+  std::string found = record.is_object() ? "" : message("is of type ", record.type_name());
+  for (auto entry = record.begin(); record.is_object() && entry != record.end(); ++entry) {
+    if (entry->is_null() || found.size() > longest_list) continue;
+    found += (found.empty() ? "has " : ", ") + nlohmann::json(entry.key()).dump();
+  }
+  const std::string wanted =
+      field.empty() ? "'text', 'paragraphs', or 'prompt' and 'completion'" : message("'", field, "'");
+  throw InputError("a record needs ", wanted, ", but this one ", found.empty() ? "is empty" : found,
+                   "; --field names the one that holds the text");
+}
+
+inline void add_record(Corpus& corpus, const nlohmann::json& record, const std::string& field) {
+  // A table exported as JSON has null in the columns that a row does not use.
+  const auto has = [&](const std::string& name) { return record.contains(name) && !record[name].is_null(); };
+  const bool is_pair = field.empty() && has("prompt") && has("completion");
+  const std::string name = !field.empty()      ? field
+                           : is_pair           ? "completion"
+                           : has("paragraphs") ? "paragraphs"
+                                               : "text";
+  if (!has(name)) refuse_record(record, field);
+  const std::string prompt = is_pair ? field_text(record, "prompt") : "", text = field_text(record, name);
   if (!is_blank(prompt) || !is_blank(text)) corpus.add({prompt, text});
 }
 
-/// Adds the one record, or the list of them, in a JSON text.
-inline void add_records(Corpus& corpus, std::string_view json, const std::string& origin) {
-  const nlohmann::json value = parse_json(json, origin);
-  Index number = 0;
-  try {
-    if (!value.is_array()) return add_record(corpus, value);
-    for (const nlohmann::json& record : value) {
-      ++number;
-      add_record(corpus, record);
-    }
-  } catch (const InputError& error) {
-    throw InputError(origin, number > 0 ? message(", record ", number) : "", ": ", error.what());
+inline void add_running_text(Corpus& corpus, TextReader& file, bool ends_last_line) {
+  bool has_lines = false;
+  for (std::string block; !(block = file.next_block()).empty();) {
+    has_lines = has_lines || block.find('\n') != std::string::npos;
+    corpus.add({{}, block});
+  }
+  if (ends_last_line && has_lines && !corpus.text().ends_with('\n')) corpus.add({{}, "\n"});
+}
+
+inline void add_lines_or_paragraphs(Corpus& corpus, TextReader& file, Documents documents) {
+  const std::string_view separator = documents == Documents::line ? "\n" : "\n\n";
+  std::string unfinished;
+  for (std::string block; !(block = file.next_block()).empty();) {
+    const std::size_t end = block.rfind(separator);
+    unfinished.append(block, 0, end);
+    if (end == std::string::npos) continue;
+    corpus.add_text(unfinished, documents);
+    unfinished = block.substr(end);
+  }
+  corpus.add_text(unfinished, documents);
+}
+
+inline void add_file(Corpus& corpus, const std::filesystem::path& path, const CorpusOptions& options) {
+  TextReader file(path, options.encoding);
+  if (holds_records(path) || options.documents == Documents::record) {
+    RecordReader(file).for_each(
+        [&](const nlohmann::json& record) { add_record(corpus, record, options.field); });
+  } else if (options.documents == Documents::file) {
+    add_running_text(corpus, file, options.ends_last_line);
+  } else {
+    add_lines_or_paragraphs(corpus, file, options.documents);
   }
 }
 
-/// The contents tell JSON Lines from JSON, since tools save both under either extension.
-inline void add_record_file(Corpus& corpus, std::string_view text, const std::string& origin) {
-  const std::string_view start = text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  const std::string_view first_line = start.substr(0, start.find_first_of("\r\n"));
-  const bool one_per_line = first_line.starts_with('{') && nlohmann::json::accept(first_line);
-  if (!one_per_line) return add_records(corpus, text, origin);
-  Index number = 0;
-  for_each_line(text, [&](std::string_view line) {
-    ++number;
-    if (!is_blank(line)) add_records(corpus, line, origin + ", line " + std::to_string(number));
-  });
+/// What the documents of these files are.
+inline Documents documents_of(const std::vector<std::filesystem::path>& files, const CorpusOptions& options) {
+  const auto records = std::find_if(files.begin(), files.end(), holds_records);
+  const auto plain = std::find_if_not(files.begin(), files.end(), holds_records);
+  if (plain == files.end() || options.documents == Documents::record) return Documents::record;
+  if (records != files.end() && options.documents == Documents::file) {
+    throw ConfigError("cannot mix the records of ", records->string(), " with the running text of ",
+                      plain->string(), ": cut the text with --documents line or paragraph");
+  }
+  if (records == files.end() && !options.field.empty()) {
+    throw ConfigError("--field needs records, but ", plain->string(),
+                      " is read as plain text; if it is JSON, pass --documents record");
+  }
+  return options.documents;
 }
 
 }  // namespace detail
 
-/// Reads the files in order; "-" is standard input. Files named .json, .jsonl or .ndjson always hold records.
+/// Reads files and folders in order; "-" is standard input. Files named .json, .jsonl or .ndjson always hold
+/// records. It holds no more of a file than one block or one document.
 inline Corpus read_corpus(std::span<const std::filesystem::path> paths, const CorpusOptions& options = {}) {
   if (paths.empty()) throw InputError("no corpus file was given");
-  const auto records = std::find_if(paths.begin(), paths.end(), detail::holds_records);
-  const auto plain = std::find_if_not(paths.begin(), paths.end(), detail::holds_records);
-  if (records != paths.end() && plain != paths.end() && options.documents == Documents::file) {
-    throw ConfigError("cannot mix the records of ", records->string(), " with the running text of ",
-                      plain->string(), ": cut the text with --documents line or paragraph");
+  std::vector<std::filesystem::path> files;
+  std::vector<std::size_t> ends;  // of each path's files
+  for (const std::filesystem::path& path : paths) {
+    std::error_code ignored;  // reading the path reports what is wrong with it
+    const bool is_folder = path != "-" && std::filesystem::is_directory(path, ignored);
+    for (const auto& file : is_folder ? corpus_files_in(path) : std::vector{path}) files.push_back(file);
+    ends.push_back(files.size());
   }
 
-  Corpus corpus(plain == paths.end() ? Documents::record : options.documents);
-  for (const std::filesystem::path& path : paths) {
-    const std::string origin = path == "-" ? "standard input" : path.string();
-    const std::string text = detail::decode_text(read_file_or_input(path), options.encoding, origin);
+  Corpus corpus(detail::documents_of(files, options));
+  for (std::size_t i = 0, next = 0; i < paths.size(); ++i) {
     const std::size_t size_before = corpus.text().size();
-    if (!detail::holds_records(path) && options.documents != Documents::record) {
-      corpus.add_text(text, options.documents);
-    } else if (!detail::is_blank(text)) {
-      detail::add_record_file(corpus, text, origin);
-    }
-    if (corpus.text().size() == size_before) throw InputError(origin, " is empty: it holds no text");
+    while (next < ends[i]) detail::add_file(corpus, files[next++], options);
+    if (corpus.text().size() == size_before)
+      throw InputError(paths[i] == "-" ? "standard input" : paths[i].string(), " is empty: it holds no text");
   }
   return corpus;
 }

@@ -100,16 +100,24 @@ inline void write_model_folder(const std::filesystem::path& folder,
   AtomicFile weights(folder / weights_file);
   for (const auto& [name, json] : parts) metadata[detail::digest_key(name)] = detail::json_digest(json);
   write_safetensors(weights, std::move(tensors), metadata);
-  for (const auto& [name, json] : parts) {
-    const std::string text = json.dump(2) + "\n";
-    if (fs::is_regular_file(folder / name) && read_file(folder / name) == text) continue;
-    const fs::path staged = folder / (detail::staged_prefix + metadata[detail::digest_key(name)]);
-    write_file_atomically(staged, text);
-    renames[staged] = folder / name;
-  }
-  weights.commit();
-
+  std::vector<fs::path> created;  // One that was staged already may belong to the weights that are there.
   std::error_code error;
+  try {
+    for (const auto& [name, json] : parts) {
+      const std::string text = json.dump(2) + "\n";
+      if (fs::is_regular_file(folder / name) && read_file(folder / name) == text) continue;
+      const fs::path staged = folder / (detail::staged_prefix + metadata[detail::digest_key(name)]);
+      if (!fs::exists(staged)) created.push_back(staged);
+      write_file_atomically(staged, text);
+      renames[staged] = folder / name;
+    }
+    weights.commit();
+  } catch (const FileError&) {
+    if (weights.is_committed()) throw;
+    for (const fs::path& staged : created) fs::remove(staged, error);
+    throw;
+  }
+
   for (const auto& [staged, target] : renames) {
     fs::rename(staged, target, error);
     if (error) throw FileError("cannot write ", target.string(), ": ", error.message());

@@ -43,14 +43,18 @@ namespace detail {
 inline std::string shape_text(const std::vector<Index>& shape) { return nlohmann::json(shape).dump(); }
 
 /// Reads consecutive elements into the rows of `out`.
-inline void read_rows(const SafetensorsFolder& files, const std::string& name, Index first_row,
+inline void read_rows(const SafetensorsReader& file, const std::string& name, Index first_row,
                       View<float> out) {
-  const SafetensorsReader& file = *files.file_of(name);
   const Index run = out.outerStride() == out.cols() ? out.rows() : 1;
   for (Index row = 0; row < out.rows(); row += run) {
     file.read_floats(*file.find(name), (first_row + row) * out.cols(),
                      std::span(&out(row, 0), run * out.cols()));
   }
+}
+
+inline void read_rows(const SafetensorsFolder& files, const std::string& name, Index first_row,
+                      View<float> out) {
+  read_rows(*files.file_of(name), name, first_row, out);
 }
 
 /// The packer is a fast transposition: f32 cells in lines are simply a row-major matrix, with rows to spare.

@@ -3,10 +3,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "tinylm/model/token_stream.hpp"
 #include "tinylm/model/transformer.hpp"
+#include "tinylm/text/clean_corpus.hpp"
 
 namespace tinylm {
 
@@ -85,14 +87,14 @@ struct TextScore {
   double nats_per_character() const { return loss.sum / static_cast<double>(characters); }
 };
 
-inline TextScore evaluate(const LanguageModel& model, const Corpus& text,
-                          const EvaluateOptions& options = {}) {
-  const TokenStream stream =
-      tokenize(text, *model.tokenizer, model.text.for_documents(text.documents(), *model.tokenizer),
-               options.parse_special);
+/// A text that was not cleaned yet is cleaned as the model's corpus was.
+inline TextScore evaluate(const LanguageModel& model, Corpus text, const EvaluateOptions& options = {}) {
+  if (text.cleaning == Cleaning()) clean(text, model.text.cleaning);
   Index characters = 0;
   for (Index i = 0; i < text.size(); ++i)
     characters += count_code_points(text[i].text) + (text.wrapped() ? 1 : 0);
+  const TextFormat format = model.text.for_documents(text.documents(), *model.tokenizer);
+  const TokenStream stream = tokenize(std::move(text), *model.tokenizer, format, options.parse_special);
   const Loss loss = evaluate(model.network, stream, options);
   if (!is_finite(loss.sum))
     throw NumericError("the loss is NaN or infinite: the model's weights have diverged");

@@ -21,23 +21,20 @@ struct TextFormat {
   std::string pad_token = {};
   std::string chat_template = {};
 
+  Cleaning cleaning = {};
+
   /// Whether each document stood between a begin and an end token.
   bool is_wrapped() const { return documents != Documents::file; }
 
   /// What comes before a document. Without a begin token, that is the end of the one before.
   std::optional<TokenId> opening_id() const { return begin_id || end_ids.empty() ? begin_id : end_ids[0]; }
 
-  /// How to cut a plain text for this model. Training on records says nothing about that.
-  Documents plain_text_documents() const {
-    return documents == Documents::record ? Documents::file : documents;
-  }
-
   /// This format for text that is cut another way. Our own <bos> and <eos> mean something only around
   /// documents; a published tokenizer's tokens are known by their names.
   TextFormat for_documents(Documents new_documents, const Tokenizer& tokenizer) const {
     TextFormat format = *this;
     format.documents = new_documents;
-    if (!format.is_wrapped() && tokenizer.find_special("<bos>")) return {};
+    if (!format.is_wrapped() && tokenizer.find_special("<bos>")) return {.cleaning = cleaning};
     if (!format.is_wrapped() || !end_ids.empty()) return format;
     for (const char* name : {"<bos>", "<|begin_of_text|>", "<s>"}) {
       if (!format.begin_id) format.begin_id = tokenizer.find_special(name);
@@ -54,6 +51,13 @@ struct LanguageModel {
   Transformer<float> network;
   std::shared_ptr<const Tokenizer> tokenizer;
   TextFormat text = {};
+
+  /// How to cut a plain text for this model. After records, it is running text, unless they had no newline.
+  Documents plain_text_documents() const {
+    if (text.documents != Documents::record) return text.documents;
+    const std::vector<TokenId> newline = tokenizer->encode("\n", {.allow_unknown = true});
+    return newline.front() == tokenizer->unknown_id() ? Documents::line : Documents::file;
+  }
 };
 
 }  // namespace tinylm

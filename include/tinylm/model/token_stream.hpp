@@ -35,8 +35,9 @@ struct TokenStream {
   }
 };
 
-/// A character outside the vocabulary becomes the unknown token.
-inline TokenStream tokenize(const Corpus& corpus, const Tokenizer& tokenizer, const TextFormat& format = {},
+/// A character outside the vocabulary becomes the unknown token. A corpus that is moved in is freed as its
+/// ids are made.
+inline TokenStream tokenize(Corpus corpus, const Tokenizer& tokenizer, const TextFormat& format = {},
                             bool parse_special = false) {
   if (corpus.wrapped() && format.end_ids.empty()) {
     throw ConfigError("documents cannot be told apart, because the model has no end-of-text token");
@@ -44,14 +45,17 @@ inline TokenStream tokenize(const Corpus& corpus, const Tokenizer& tokenizer, co
   const EncodeOptions options = {.parse_special = parse_special, .allow_unknown = true};
   TokenStream stream;
   std::vector<TokenId>& ids = stream.ids;
-  std::vector<Index> starts;
-  for (Index i = 0; i < corpus.size(); ++i) {
-    const auto [prompt, text] = corpus[i];
-    const Index start = starts.emplace_back(stream.size());
+  ids.reserve(corpus.code_points() + 2 * corpus.size() + std::min(corpus.text().size(), piece_bytes));
+  const bool has_prompts = corpus.has_prompts();
+  corpus.drain([&](Document document) {
+    const auto [prompt, text] = document;
+    make_room(ids, prompt.size() + text.size() + 2);  // an id stands for at least a byte
+    const Index start = stream.size();
+    if (has_prompts) stream.record_starts.push_back(start);
     tokenizer.append_ids(prompt, options, ids);
     Index text_start = stream.size();
     tokenizer.append_ids(text, options, ids);
-    if (!corpus.wrapped()) continue;
+    if (!corpus.wrapped()) return;
 
     // A text that names the begin or the end token itself does not get a second one.
     if (stream.size() == start || ids[start] != format.opening_id()) {
@@ -63,8 +67,7 @@ inline TokenStream tokenize(const Corpus& corpus, const Tokenizer& tokenizer, co
       stream.is_prompt.resize(start, false);
       stream.is_prompt.resize(text_start, true);
     }
-  }
-  if (!stream.is_prompt.empty()) stream.record_starts = std::move(starts);
+  });
   return stream;
 }
 

@@ -1,18 +1,16 @@
-// Training text, cut into documents, and its division into a training and a validation part.
+// Training text, cut into documents.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "tinylm/core/error.hpp"
+#include "tinylm/core/large_arrays.hpp"
 #include "tinylm/core/numbers.hpp"
-#include "tinylm/core/random.hpp"
-#include "tinylm/text/unicode_classes.hpp"
+#include "tinylm/text/cleaning.hpp"
+#include "tinylm/text/lines.hpp"
 #include "tinylm/text/utf8.hpp"
 
 namespace tinylm {
@@ -28,35 +26,9 @@ enum class Documents {
 /// The model reads `prompt`, which is usually empty, and learns to write `text`.
 struct Document {
   std::string_view prompt, text;
+
+  bool operator==(const Document&) const = default;
 };
-
-namespace detail {
-
-/// Whether `text` holds only Unicode white space, such as the ideographic space that indents Chinese.
-inline bool is_blank(std::string_view text) {
-  const UnicodeClasses& classes = UnicodeClasses::table();
-  for (auto next = text.begin(); next != text.end();) {
-    if (find_invalid_utf8(std::string_view(next, text.end()).substr(0, 4)) == 0) return false;
-    if ((classes[utf8::unchecked::next(next)] & UnicodeClasses::space) == 0) return false;
-  }
-  return true;
-}
-
-/// Calls `visit` with each line, without its LF, CR LF or lone CR.
-template <class Visit>
-void for_each_line(std::string_view text, Visit visit) {
-  while (!text.empty()) {
-    const auto end =
-        std::find_if(text.begin(), text.end(), [](char byte) { return byte == '\n' || byte == '\r'; });
-    const std::string_view line(text.begin(), end);
-    visit(line);
-    text.remove_prefix(line.size());
-    if (text.starts_with('\r')) text.remove_prefix(1);
-    if (text.starts_with('\n')) text.remove_prefix(1);
-  }
-}
-
-}  // namespace detail
 
 /// Documents in UTF-8, end to end in one buffer. A view lasts until the corpus is changed or moved.
 class Corpus {
@@ -73,18 +45,23 @@ class Corpus {
     return corpus;
   }
 
+  /// What `clean` has done to this text. A model that is trained on it takes that over.
+  Cleaning cleaning;
+
   /// Whether each document goes between <bos> and <eos>. If not, all the text is a single document.
   bool wrapped() const { return documents_ != Documents::file; }
   Documents documents() const { return documents_; }
+  bool has_prompts() const { return !prompt_sizes_.empty(); }
 
   /// The number of documents.
-  Index size() const { return wrapped() ? std::ssize(places_) : buffer_.empty() ? 0 : 1; }
+  Index size() const { return wrapped() ? std::ssize(ends_) : buffer_.empty() ? 0 : 1; }
 
   Document operator[](Index index) const {
     if (index < 0 || index >= size()) throw InputError("no document ", index, " in a corpus of ", size());
     if (!wrapped()) return {{}, buffer_};
-    const auto [prompt, body, end] = places_[index];
-    return {text().substr(prompt, body - prompt), text().substr(body, end - body)};
+    const std::size_t start = index == 0 ? 0 : ends_[index - 1];
+    const std::size_t body = start + (index < std::ssize(prompt_sizes_) ? prompt_sizes_[index] : 0);
+    return {text().substr(start, body - start), text().substr(body, ends_[index] - body)};
   }
 
   /// All prompts and texts, with nothing between them.
@@ -92,9 +69,15 @@ class Corpus {
   Index code_points() const { return count_code_points(buffer_); }
 
   void add(Document document) {
-    const std::size_t start = buffer_.size();
+    make_room(buffer_, document.prompt.size() + document.text.size());
     buffer_.append(document.prompt).append(document.text);
-    if (wrapped()) places_.push_back({start, start + document.prompt.size(), buffer_.size()});
+    if (!wrapped()) return;
+    if (!document.prompt.empty()) {
+      prompt_sizes_.resize(ends_.size());
+      prompt_sizes_.push_back(document.prompt.size());
+    }
+    make_room(ends_, 1);
+    ends_.push_back(buffer_.size());
   }
 
   /// Cuts `text` into documents and adds them.
@@ -113,78 +96,46 @@ class Corpus {
     close();
   }
 
- private:
-  struct Place {
-    std::size_t prompt, text, end;
-  };
+  /// No text, but cut and cleaned the same way.
+  Corpus empty_like() const {
+    Corpus empty(documents_);
+    empty.cleaning = cleaning;
+    return empty;
+  }
 
+  /// Moves the running text from byte `start` on into a corpus of its own.
+  Corpus cut_off(std::size_t start) {
+    if (wrapped()) throw ConfigError("only running text can be cut at a byte");
+    Corpus end = empty_like();
+    end.buffer_ = buffer_.substr(start);
+    buffer_.resize(start);
+    return end;
+  }
+
+  /// Empties the corpus into `visit`, which may add to it again, and frees the memory on the way. So what is
+  /// made from a corpus never stands beside all of it. Running text comes in pieces that `first_piece` cuts.
+  template <class Visit>
+  void drain(Visit visit, std::string_view (*first_piece)(std::string_view) = detail::first_words) {
+    Corpus old = std::exchange(*this, empty_like());
+    MemoryTrail text_trail(old.buffer_.data()), ends_trail(old.ends_.data());
+    for (Index i = 0; i < std::ssize(old.ends_); ++i) {
+      visit(old[i]);
+      text_trail.discard_before(old.buffer_.data() + old.ends_[i]);
+      ends_trail.discard_before(&old.ends_[i]);
+    }
+    for (std::string_view rest = old.text(); !wrapped() && !rest.empty();) {
+      const std::string_view piece = first_piece(rest);
+      visit(Document{{}, piece});
+      rest.remove_prefix(piece.size());
+      text_trail.discard_before(rest.data());
+    }
+  }
+
+ private:
   Documents documents_;
   std::string buffer_;
-  std::vector<Place> places_;
+  std::vector<std::size_t> ends_;          // 8 bytes a document, which is what its <bos> and <eos> will take
+  std::vector<std::size_t> prompt_sizes_;  // up to the last document that has a prompt
 };
-
-struct CorpusSplit {
-  Corpus train, valid;
-  bool is_held_out = false;  ///< Whether `valid` was cut from the corpus rather than given.
-};
-
-namespace detail {
-
-/// How many of `count` items to hold out: the nearest number that leaves something on each side.
-inline Index held_out_count(Index count, double fraction) {
-  return count < 2 ? 0 : std::clamp<Index>(std::llround(static_cast<double>(count) * fraction), 1, count - 1);
-}
-
-inline CorpusSplit split_stream(const Corpus& corpus, double fraction) {
-  const std::string_view text = corpus.text();
-  std::size_t cut = text.size();
-  for (Index left = held_out_count(corpus.code_points(), fraction); left > 0;) {
-    left -= count_code_points(text.substr(--cut, 1));
-  }
-  return {Corpus::from_text(std::string(text.substr(0, cut))),
-          Corpus::from_text(std::string(text.substr(cut)))};
-}
-
-inline CorpusSplit split_documents(const Corpus& corpus, double fraction) {
-  // Copies get one number, so that no validation document was also trained on.
-  std::unordered_map<std::string_view, Index> numbers(corpus.size());
-  std::vector<Index> number_of(corpus.size());
-  for (Index i = 0; i < corpus.size(); ++i) {
-    const auto [prompt, text] = corpus[i];
-    const std::string_view whole(prompt.data(), prompt.size() + text.size());
-    number_of[i] = numbers.try_emplace(whole, std::ssize(numbers)).first->second;
-  }
-
-  // One from each of equal stretches, since corpora are often sorted by author or date. A random one,
-  // since a fixed stride could fall in step with a pattern such as title, verse, title, verse.
-  const Index distinct = std::ssize(numbers);
-  const Index stretches = held_out_count(distinct, fraction);
-  std::vector<bool> held_out(distinct);
-  Random random(0);
-  for (Index stretch = 0; stretch < stretches; ++stretch) {
-    const Index begin = stretch * distinct / stretches;
-    const Index end = (stretch + 1) * distinct / stretches;
-    held_out[begin + random.below(end - begin)] = true;
-  }
-
-  CorpusSplit split{Corpus(corpus.documents()), Corpus(corpus.documents())};
-  for (Index i = 0; i < corpus.size(); ++i)
-    (held_out[number_of[i]] ? split.valid : split.train).add(corpus[i]);
-  return split;
-}
-
-}  // namespace detail
-
-/// Holds out the end of unwrapped text, or whole documents from all over a wrapped corpus.
-/// The same corpus always gives the same split.
-inline CorpusSplit split_corpus(Corpus corpus, double valid_fraction) {
-  if (!is_finite(valid_fraction) || valid_fraction < 0 || valid_fraction >= 1) {
-    throw ConfigError("valid_fraction must be at least 0 and below 1, not ", valid_fraction);
-  }
-  const Documents documents = corpus.documents();
-  if (valid_fraction == 0) return {std::move(corpus), Corpus(documents)};
-  return corpus.wrapped() ? detail::split_documents(corpus, valid_fraction)
-                          : detail::split_stream(corpus, valid_fraction);
-}
 
 }  // namespace tinylm

@@ -31,13 +31,17 @@ inline Transformer<float> with_options(Transformer<float> old, const ModelOption
 
 /// Continues a model that was loaded as trainable. Of `wishes`, what describes a new model has no effect.
 /// A character vocabulary grows by the corpus's new characters, and the text format becomes the corpus's.
-inline TrainingJob prepare_fine_tuning(LanguageModel model, const CorpusSplit& split,
-                                       const RecipeOptions& wishes) {
+/// A corpus that was not cleaned yet is rewritten as the model's was.
+inline TrainingJob prepare_fine_tuning(LanguageModel model, CorpusSplit split, const RecipeOptions& wishes) {
+  for (Corpus* part : {&split.train, &split.valid}) {
+    if (part->cleaning == Cleaning()) clean(*part, Cleaning().with_rewriting_of(model.text.cleaning));
+  }
+  model.text.cleaning = split.train.cleaning;
   if (const auto* characters = dynamic_cast<const CharTokenizer*>(model.tokenizer.get())) {
     model.tokenizer = std::make_shared<CharTokenizer>(characters->extended(split.train.text()));
   }
   model.text = model.text.for_documents(split.train.documents(), *model.tokenizer);
-  Dataset data = tokenize(split, *model.tokenizer, model.text, wishes.parse_special);
+  Dataset data = tokenize(std::move(split), *model.tokenizer, model.text, wishes.parse_special);
 
   // Small steps, so that the model does not forget what it knows, and windows that hold any record whole.
   const Config config = model.network.config();
@@ -53,7 +57,7 @@ inline TrainingJob prepare_fine_tuning(LanguageModel model, const CorpusSplit& s
                                 .adam = {.beta2 = 0.99, .weight_decay = 0.01},
                                 .scores_the_start = true}};
   wishes.apply_to(recipe);
-  check_split(split, data, config.checked_context(recipe.training.context));
+  check_split(data, config.checked_context(recipe.training.context));
 
   ModelOptions options = config;
   options.vocab_size = std::max(config.vocab_size, model.tokenizer->size());

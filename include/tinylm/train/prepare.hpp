@@ -11,6 +11,7 @@
 #include "tinylm/model/language_model.hpp"
 #include "tinylm/text/bpe_trainer.hpp"
 #include "tinylm/text/char_tokenizer.hpp"
+#include "tinylm/text/corpus_split.hpp"
 #include "tinylm/train/presets.hpp"
 #include "tinylm/train/trainer.hpp"
 
@@ -31,15 +32,29 @@ inline CorpusSplit hold_out(Corpus corpus, std::optional<double> fraction = {}) 
   return split;
 }
 
+/// All of a corpus's texts, or of a large one about `bytes` from all over.
+inline std::vector<std::string_view> sample_texts(const Corpus& corpus, Index bytes) {
+  const Index stride = std::max<Index>(ceil_div(std::ssize(corpus.text()), bytes), 1);
+  std::vector<std::string_view> texts;
+  Index pieces = 0;
+  for (Index i = 0; i < corpus.size(); ++i) {
+    for (std::string_view rest : {corpus[i].prompt, corpus[i].text}) {
+      while (!rest.empty()) {
+        const std::string_view piece = detail::first_words(rest);
+        if (derive_seed(0, pieces) % stride == 0 || pieces == 0) texts.push_back(piece);
+        rest.remove_prefix(piece.size());
+        ++pieces;
+      }
+    }
+  }
+  return texts;
+}
+
 /// Characters for a `bpe_size` of 0. Only the training text may be shown to it.
 inline std::shared_ptr<const Tokenizer> train_tokenizer(const Corpus& corpus, Index bpe_size = 0) {
   if (bpe_size == 0) return std::make_shared<CharTokenizer>(corpus.text());
-  std::vector<std::string_view> texts;
-  for (Index i = 0; i < corpus.size(); ++i) {
-    if (!corpus[i].prompt.empty()) texts.push_back(corpus[i].prompt);
-    texts.push_back(corpus[i].text);
-  }
-  return std::make_shared<BpeTokenizer>(train_bpe(texts, bpe_size));
+  // Learning takes some 40 bytes for each byte of distinct words, and in Chinese nearly all are distinct.
+  return std::make_shared<BpeTokenizer>(train_bpe(sample_texts(corpus, 64 << 20), bpe_size));
 }
 
 /// A model with random weights.
@@ -51,36 +66,36 @@ inline LanguageModel make_model(const Recipe& recipe, std::shared_ptr<const Toke
   return {Transformer<float>(options, recipe.init), std::move(tokenizer), std::move(format)};
 }
 
-inline Dataset tokenize(const CorpusSplit& split, const Tokenizer& tokenizer, const TextFormat& format,
+inline Dataset tokenize(CorpusSplit split, const Tokenizer& tokenizer, const TextFormat& format,
                         bool parse_special = false) {
   if (split.valid.size() > 0 && split.valid.wrapped() != split.train.wrapped()) {
     throw ConfigError(
         "records and running text cannot validate each other; pass --documents line or paragraph");
   }
-  return {tokenize(split.train, tokenizer, format, parse_special),
-          tokenize(split.valid, tokenizer, format, parse_special)};
+  return {tokenize(std::move(split.train), tokenizer, format, parse_special),
+          tokenize(std::move(split.valid), tokenizer, format, parse_special), split.is_held_out};
 }
 
 /// A part that we held out must fill a window, or its loss would say little.
-inline void check_split(const CorpusSplit& split, const Dataset& data, Index context) {
+inline void check_split(const Dataset& data, Index context) {
   if (data.train.has_prompts()) return;
   check_holds_a_window("training", data.train.size(), context, "use more text or a smaller --context");
-  if (!split.is_held_out) return;
+  if (!data.is_held_out) return;
   check_holds_a_window("validation", data.valid.size(), context,
                        "use a smaller --context, or another --valid-fraction");
 }
 
 /// A new model. Without a `tokenizer`, one is built from the training text.
-inline TrainingJob prepare_training(const CorpusSplit& split, const RecipeOptions& wishes,
+inline TrainingJob prepare_training(CorpusSplit split, const RecipeOptions& wishes,
                                     std::shared_ptr<const Tokenizer> tokenizer = {}) {
   if (!tokenizer)
     tokenizer = train_tokenizer(split.train, wishes.bpe_size.value_or(default_bpe_size(wishes.preset)));
   const Documents documents = split.train.documents();
-  Dataset data =
-      tokenize(split, *tokenizer, TextFormat().for_documents(documents, *tokenizer), wishes.parse_special);
+  const TextFormat format = TextFormat{.cleaning = split.train.cleaning}.for_documents(documents, *tokenizer);
+  Dataset data = tokenize(std::move(split), *tokenizer, format, wishes.parse_special);
   const Recipe recipe = make_recipe(wishes, {std::max<Index>(data.train.size(), 1), tokenizer->size()});
-  check_split(split, data, Config(recipe.model).context);
-  return {make_model(recipe, tokenizer, documents), std::move(data), recipe.training};
+  check_split(data, Config(recipe.model).context);
+  return {{make_model(recipe, tokenizer).network, tokenizer, format}, std::move(data), recipe.training};
 }
 
 struct TrainedModel {

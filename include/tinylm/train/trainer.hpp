@@ -14,10 +14,12 @@ namespace tinylm {
 
 struct Dataset {
   TokenStream train;
-  TokenStream valid = {};  // may be empty
+  TokenStream valid = {};    // may be empty
+  bool is_held_out = false;  // whether `valid` was cut from the corpus rather than given
 };
 
-/// Where a run stands. After the last step it is the result.
+/// Where a run stands. With the tensors of `for_each_state` it is all that a Trainer needs to go on, since
+/// the order of the windows and the dropout follow from the step. After the last step it is the result.
 struct TrainProgress {
   Index step = 0;   // steps done
   Index steps = 0;  // steps planned; an estimate when the budget is a time
@@ -32,6 +34,12 @@ struct TrainProgress {
   Index best_step = 0;
   std::optional<double> baseline_loss = {};  // of guessing by frequency
   bool stopped_early = false;
+  Index evaluated_step = 0;  // the latest that an evaluation followed
+  Index evaluations_since_best = 0;
+  double stepping_seconds = 0;    // of all steps
+  double validating_seconds = 0;  // of the slowest evaluation, with its callbacks
+
+  bool is_over() const { return step >= steps || stopped_early; }
 };
 
 struct TrainCallbacks {
@@ -39,6 +47,8 @@ struct TrainCallbacks {
   Callback on_step = {};
   Callback on_evaluation = {};
   Callback on_best = {};  // the model is the best so far: the time to save it
+  /// Asked when a step and any evaluation after it are done, which is the time for a checkpoint.
+  std::function<bool(const TrainProgress&)> should_pause = {};
 };
 
 template <class Scalar>
@@ -57,21 +67,48 @@ class Trainer {
         options.seconds ? std::min<Index>(options.most_steps, 2000) : options.steps.value_or(1000);
   }
 
+  /// Trains until the run is over or `should_pause` says so. After a pause, another call goes on.
   TrainProgress run(const TrainCallbacks& callbacks = {}) {
-    if (options_.scores_the_start && has_validation()) progress_.starting_loss = checked_loss(data_.valid);
-    while (!is_over()) {
+    if (progress_.step == 0 && options_.scores_the_start && has_validation())
+      progress_.starting_loss = checked_loss(data_.valid);
+    for (bool pauses = false; !pauses && !is_over();) {
       take_step();
       if (callbacks.on_step) callbacks.on_step(progress_);
-      if (is_over() || (eval_every() > 0 && progress_.step % eval_every() == 0)) validate(callbacks);
+      const Stopwatch validation_time;
+      const bool is_due = is_over() || (eval_every() > 0 && progress_.step % eval_every() == 0);
+      if (is_due) validate(callbacks);
+      pauses = !is_over() && callbacks.should_pause && callbacks.should_pause(progress_);
+      if (!is_due) continue;
+      progress_.validating_seconds = std::max(progress_.validating_seconds, validation_time.seconds());
+      if (!is_over()) plan();
     }
-    if (progress_.best_step != progress_.step) restore_best();
-    progress_.seconds = clock_.seconds();
+    if (is_over() && progress_.best_step != progress_.step) restore_best();
+    progress_.seconds = seconds();
     return progress_;
   }
 
+  /// Calls visit(name, tensor) for the weights and for what the optimizers remember.
+  void for_each_state(const auto& visit) {
+    for (Index id = 0; id < model_.parameters().size(); ++id)
+      visit(model_.parameters()[id].name, model_.parameters()[id].value);
+    step_.for_each_state(visit);
+  }
+
+  /// Takes over an earlier trainer's run, once `for_each_state` has been filled with that one's tensors.
+  /// Its seconds count against a budget of time.
+  void continue_from(const TrainProgress& progress) {
+    progress_ = progress;
+    earlier_seconds_ = progress.seconds;
+    for (Index id = 0; id < model_.parameters().size(); ++id) model_.parameters()[id].repack();
+  }
+
+  /// Each parameter's squared gradient norm in the latest step.
+  const std::vector<double>& gradient_squares() const { return step_.gradient_squares(); }
+
  private:
   bool has_validation() const { return data_.valid.size() > 0; }
-  bool is_over() const { return progress_.step >= progress_.steps || progress_.stopped_early; }
+  bool is_over() const { return progress_.is_over(); }
+  double seconds() const { return earlier_seconds_ + clock_.seconds(); }
 
   /// Scoring a token costs a third of training on it.
   Index eval_every() const {
@@ -83,12 +120,13 @@ class Trainer {
     const Stopwatch step_time;
     progress_.learning_rate = options_.schedule.rate(progress_.step, progress_.steps);
     const auto total = step_.run(progress_.step, progress_.learning_rate);
-    stepping_seconds_ += step_time.seconds();
+    progress_.stepping_seconds += step_time.seconds();
     ++progress_.step;
     progress_.loss = total.loss.mean();
     progress_.gradient_norm = total.gradient_norm;
-    progress_.seconds = clock_.seconds();
-    progress_.tokens_per_second = static_cast<double>(progress_.step * step_.tokens()) / stepping_seconds_;
+    progress_.seconds = seconds();
+    progress_.tokens_per_second =
+        static_cast<double>(progress_.step * step_.tokens()) / progress_.stepping_seconds;
     plan();
   }
 
@@ -98,9 +136,9 @@ class Trainer {
     if (!options_.seconds) return;
     const double guess = 0.4 * static_cast<double>(data_.valid.size()) / progress_.tokens_per_second +
                          1e-8 * static_cast<double>(model_.parameters().count());
-    const double validating = validating_seconds_ > 0 ? validating_seconds_ : guess;
+    const double validating = progress_.validating_seconds > 0 ? progress_.validating_seconds : guess;
     const double left = *options_.seconds - 1.15 * validating - 0.04 - progress_.seconds;
-    const double step_seconds = stepping_seconds_ / static_cast<double>(progress_.step);
+    const double step_seconds = progress_.stepping_seconds / static_cast<double>(progress_.step);
     const auto interval = static_cast<double>(eval_every());
     // The last interval ends with the closing evaluation, which is paid for.
     const double evaluations =
@@ -120,7 +158,7 @@ class Trainer {
 
   /// Without a validation text the latest model counts as the best, if it can still compute a loss.
   void validate(const TrainCallbacks& callbacks) {
-    const Stopwatch validation_time;
+    progress_.evaluated_step = progress_.step;
     if (has_validation()) {
       progress_.valid_loss = checked_loss(data_.valid);
     } else {
@@ -130,16 +168,14 @@ class Trainer {
     if (!progress_.best_valid_loss || progress_.valid_loss < progress_.best_valid_loss) {
       progress_.best_valid_loss = progress_.valid_loss;
       progress_.best_step = progress_.step;
-      evaluations_since_best_ = 0;
+      progress_.evaluations_since_best = 0;
       remember_best();
       if (callbacks.on_best) callbacks.on_best(progress_);
-    } else if (++evaluations_since_best_ == options_.patience && !is_over()) {
+    } else if (++progress_.evaluations_since_best == options_.patience && !is_over()) {
       progress_.stopped_early = true;
     }
-    progress_.seconds = clock_.seconds();
+    progress_.seconds = seconds();
     if (has_validation() && callbacks.on_evaluation) callbacks.on_evaluation(progress_);
-    validating_seconds_ = std::max(validating_seconds_, validation_time.seconds());
-    if (!is_over()) plan();
   }
 
   void remember_best() {
@@ -160,10 +196,8 @@ class Trainer {
   Stopwatch clock_;
   TrainingStep<Scalar> step_;
   TrainProgress progress_;
-  Index evaluations_since_best_ = 0;
   std::vector<Tensor<Scalar>> best_weights_;
-  double stepping_seconds_ = 0;
-  double validating_seconds_ = 0;
+  double earlier_seconds_ = 0;
 };
 
 template <class Scalar>

@@ -1,0 +1,100 @@
+// Reads the records of a JSON or JSON Lines file one at a time, so that its size does not matter.
+#pragma once
+
+#include <algorithm>
+#include <istream>
+#include <streambuf>
+#include <string>
+#include <string_view>
+
+#include "tinylm/io/json_file.hpp"
+#include "tinylm/io/text_reader.hpp"
+
+namespace tinylm {
+
+/// A file is any number of records and lists of records, which covers both formats under either name.
+/// The JSON parser reads each record from this stream buffer; only the lists' commas are read here.
+class RecordReader : private std::streambuf {
+ public:
+  explicit RecordReader(TextReader& text) : text_(text) {}
+
+  /// Calls `visit` with each record, and puts the record's place before any InputError.
+  template <class Visit>
+  void for_each(const Visit& visit) {
+    if (!is_at_end()) detail::refuse_failed_download(block_, text_.name());
+    while (!is_at_end()) {
+      if (!take('[')) {
+        read_record(0, visit);
+      } else if (!take(']')) {
+        Index number = 0;
+        do read_record(++number, visit);
+        while (take(','));
+        if (!take(']')) refuse(place(number, line()), "expected ',' or ']' after it");
+      }
+    }
+  }
+
+ private:
+  template <class Visit>
+  void read_record(Index number, const Visit& visit) {
+    skip_space();
+    const Index first_line = line();
+    nlohmann::json record;
+    try {
+      stream_ >> record;
+    } catch (const nlohmann::json::exception& error) {
+      // Without the parser's own line number, which counts from the record's start.
+      const std::string reason = detail::json_error_reason(error);
+      const std::size_t colon = reason.find(": ");
+      refuse(place(number, first_line), colon == std::string::npos ? reason : reason.substr(colon + 2));
+    }
+    try {
+      visit(record);
+    } catch (const InputError& error) {
+      throw InputError(place(number, first_line), ": ", error.what());
+    }
+  }
+
+  /// A record outside a list has number 0.
+  std::string place(Index number, Index line) const {
+    return message(text_.name(), number > 0 ? message(", record ", number) : "", ", line ", line);
+  }
+
+  [[noreturn]] void refuse(const std::string& place, std::string_view reason) const {
+    if (block_.empty()) throw FileError(place, ": the file is truncated, and its JSON unfinished");
+    throw FileError(place, ": not valid JSON: ", reason);
+  }
+
+  /// Returns the next character, and leaves it unread.
+  int_type skip_space() {
+    int_type next = sgetc();
+    while (next == ' ' || next == '\n' || next == '\t' || next == '\r') next = snextc();
+    return next;
+  }
+
+  bool is_at_end() { return skip_space() == traits_type::eof(); }
+  bool take(char wanted) { return skip_space() == wanted && sbumpc() == wanted; }
+
+  /// The line of the next character.
+  Index line() {
+    line_ += std::count(counted_, gptr(), '\n');
+    counted_ = gptr();
+    return line_;
+  }
+
+  int_type underflow() override {
+    line();
+    block_ = text_.next_block();
+    counted_ = block_.data();
+    setg(block_.data(), block_.data(), block_.data() + block_.size());
+    return block_.empty() ? traits_type::eof() : traits_type::to_int_type(block_[0]);
+  }
+
+  TextReader& text_;
+  std::istream stream_{this};
+  std::string block_;
+  char* counted_ = nullptr;  // `line_` includes the line ends before this place in the block
+  Index line_ = 1;
+};
+
+}  // namespace tinylm

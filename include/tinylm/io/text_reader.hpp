@@ -1,0 +1,101 @@
+// Reads a text file of any size, a block at a time, as UTF-8 without byte-order marks and CRLF.
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "tinylm/core/encoding.hpp"
+#include "tinylm/core/file.hpp"
+#include "tinylm/text/utf8.hpp"
+
+namespace tinylm {
+namespace detail {
+
+/// Removes the CR of CRLF, and a byte-order mark at the start of any line: `cat` leaves them mid-file.
+inline void drop_marks_and_returns(std::string& text, bool starts_a_line = true) {
+  std::size_t kept = 0;
+  for (std::string_view rest = text; !rest.empty(); starts_a_line = true) {
+    std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+    rest.remove_prefix(line.size());
+    if (starts_a_line) line = without_byte_order_mark(line);
+    const bool crlf = line.ends_with("\r\n");
+    std::string::traits_type::move(text.data() + kept, line.data(), line.size());
+    kept += line.size() - (crlf ? 1 : 0);
+    if (crlf) text[kept - 1] = '\n';
+  }
+  text.resize(kept);
+}
+
+}  // namespace detail
+
+class TextReader {
+ public:
+  static constexpr std::size_t block_bytes = 1 << 16;
+
+  /// "-" is standard input. `encoding` is a name that iconv knows.
+  explicit TextReader(const std::filesystem::path& path, std::string encoding = "UTF-8")
+      : name_(path == "-" ? "standard input" : path.string()), encoding_(std::move(encoding)) {
+    if (encoding_ != "UTF-8") converter_.emplace(encoding_);
+    if (path != "-") file_ = detail::open_for_reading(path);
+  }
+
+  /// What errors call the file.
+  const std::string& name() const { return name_; }
+
+  /// Some more whole characters; none only at the end.
+  std::string next_block() {
+    std::string text;
+    while (text.empty() && !has_ended_) {
+      read_bytes();
+      if (std::exchange(holds_return_, false)) text = "\r";
+      decode_into(text);
+      holds_return_ = !has_ended_ && text.ends_with('\r');  // its LF may be in the next block
+      if (holds_return_) text.pop_back();
+      detail::drop_marks_and_returns(text, starts_a_line_);
+    }
+    starts_a_line_ = text.ends_with('\n');
+    return text;
+  }
+
+ private:
+  void read_bytes() {
+    const std::size_t held = bytes_.size();
+    bytes_.resize(held + block_bytes);
+    const Index count = file_ ? file_->read_some(std::as_writable_bytes(std::span(bytes_)).subspan(held))
+                              : std::cin.rdbuf()->sgetn(bytes_.data() + held, block_bytes);
+    bytes_.resize(held + count);
+    has_ended_ = count == 0;
+  }
+
+  /// The block's end may cut a character, so a few bytes that make no sense wait for the next.
+  void decode_into(std::string& text) {
+    constexpr std::size_t longest_character = 8;
+    const std::size_t taken =
+        converter_ ? converter_->convert(bytes_, text) : find_invalid_utf8(bytes_).value_or(bytes_.size());
+    if (!converter_) text.append(bytes_, 0, taken);
+    bytes_.erase(0, taken);
+    offset_ += taken;
+    if (bytes_.size() <= (has_ended_ ? 0 : longest_character) && !(converter_ && find_invalid_utf8(text)))
+      return;
+    throw InputError(name_, ": invalid ", encoding_, " at byte ", offset_,
+                     "; if it is in another encoding, name that with --encoding (such as GB18030 or UTF-16)");
+  }
+
+  std::string name_, encoding_;
+  std::unique_ptr<SystemFile> file_;  // null for standard input
+  std::optional<Utf8Converter> converter_;
+  std::string bytes_;       // read, but not yet decoded
+  std::size_t offset_ = 0;  // of those in the file
+  bool has_ended_ = false;
+  bool holds_return_ = false;
+  bool starts_a_line_ = true;
+};
+
+}  // namespace tinylm

@@ -1,0 +1,190 @@
+// A training run that lives in a folder: its best model, its checkpoint, its log and its record.
+//
+// Each file changes by one rename, and the checkpoint is written last, after the log and the best model. A
+// run that is killed at any moment goes back to its checkpoint and computes the same steps and files again.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tinylm/core/version.hpp"
+#include "tinylm/io/save.hpp"
+#include "tinylm/run/checkpoint.hpp"
+#include "tinylm/run/log.hpp"
+#include "tinylm/run/run_folder.hpp"
+#include "tinylm/run/settings.hpp"
+
+namespace tinylm {
+
+struct RunCallbacks {
+  TrainCallbacks::Callback on_step = {};
+  TrainCallbacks::Callback on_evaluation = {};
+  TrainCallbacks::Callback on_save = {};  // after each checkpoint and at the end: the time to draw the losses
+  std::function<bool()> is_interrupted = {};
+};
+
+class Run {
+ public:
+  /// Takes the folder for itself, and resumes the run in it or starts one. The job must outlive this object.
+  Run(std::filesystem::path folder, TrainingJob& job, RunOptions options = {}, Stopwatch clock = {})
+      : folder_(std::move(folder)),
+        options_(std::move(options)),
+        model_(job.model),
+        trainer_(job.model.network, job.data, without_restoring(job.options), clock),
+        settings_(run_settings(job)),
+        log_(usable_folder() / log_file) {
+    if (!log_.claim()) throw FileError("another run is training in ", folder_.string());
+    check_run_may_start(folder_, options_);  // again, now that no other run can change the answer
+    if (options_.resume) take_over();
+    if (was_finished()) return;
+    if (start_.step == 0) start_anew();
+    log_.restart_after(start_.step);
+    if (options_.logs_gradients)
+      gradients_.emplace(folder_ / gradients_file, model_.network.parameters(), start_.step);
+  }
+
+  /// The steps that were done before this object was made.
+  Index resumed_from_step() const { return start_.step; }
+  bool was_finished() const { return start_.step > 0 && start_.is_over(); }
+  /// What run.json holds.
+  const nlohmann::json& record() const { return record_; }
+  const std::vector<LoggedLoss>& losses() const { return log_.losses(); }
+
+  /// Trains to the end or to an interrupt, which `is_over` of the result tells apart. The job's model then
+  /// has the latest weights; the best are in the folder.
+  TrainProgress train(const RunCallbacks& callbacks = {}) {
+    if (was_finished()) return start_;
+    TrainProgress result;
+    try {
+      result = trainer_.run({.on_step = callbacks.on_step,
+                             .on_evaluation = callbacks.on_evaluation,
+                             .on_best = [&](const TrainProgress&) { save(model_, folder_); },
+                             .should_pause = [&](const TrainProgress& now) { return rest(now, callbacks); }});
+    } catch (const NumericError&) {
+      flush_logs();  // they show how it came to that
+      throw;
+    }
+    if (result.is_over()) {
+      finish(result, callbacks);
+    } else if (!model_file_in(folder_)) {
+      save(model_, folder_);  // not evaluated yet, but better than none
+    }
+    return result;
+  }
+
+ private:
+  static TrainOptions without_restoring(TrainOptions options) {
+    options.restore_best = false;
+    return options;
+  }
+
+  const std::filesystem::path& usable_folder() const {
+    check_not_negative("checkpoint-seconds", options_.checkpoint_seconds);
+    check_run_may_start(folder_, options_);
+    make_folder(folder_);
+    return folder_;
+  }
+
+  void take_over() {
+    record_ = read_run_record(folder_).value_or(new_record());
+    if (record_.contains("result")) {
+      check_same_run(record_["settings"]);
+      if (ModelFolder(folder_).fingerprint() != record_["fingerprint"])
+        throw FileError("the run in ", folder_.string(), " is finished, but the model there is not its own");
+      start_ = naming_file(record_file, [&] { return progress_from_json(record_["result"]); });
+      log_.read_losses(start_.step);
+    } else if (std::filesystem::exists(folder_ / checkpoint_file)) {
+      const Checkpoint checkpoint(folder_ / checkpoint_file);
+      check_same_run(checkpoint.settings());
+      start_ = checkpoint.read_into(trainer_);
+      if (!std::filesystem::exists(folder_ / weights_file)) start_.best_valid_loss.reset();  // save the next
+      trainer_.continue_from(start_);
+    } else if (model_file_in(folder_) && !options_.overwrite) {
+      check_same_run(record_["settings"]);  // or else starting again would replace another run's model
+    }
+  }
+
+  void check_same_run(const nlohmann::json& saved_settings) const {
+    const std::string changes = changed_settings(saved_settings, settings_);
+    if (changes.empty()) return;
+    throw ConfigError("cannot resume the run in ", folder_.string(), ", because this is another:", changes,
+                      "\nUse the command and the threads that ", record_file,
+                      " gives, or train its model further with --from and another --out");
+  }
+
+  nlohmann::json new_record() const {
+    return {{"tinylm_version", version},   {"git_commit", options_.commit},
+            {"command", options_.command}, {"threads", thread_count()},
+            {"settings", settings_},       {"instruction_set", instruction_set().name}};
+  }
+
+  void start_anew() {
+    for (const char* name : {checkpoint_file, gradients_file, plot_file}) remove_file(folder_ / name);
+    record_ = new_record();
+    write_record();
+  }
+
+  /// A file name in the command need not be UTF-8.
+  void write_record() const {
+    const std::string text = record_.dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
+    write_file_atomically(folder_ / record_file, text + "\n");
+  }
+
+  /// Between two steps. Returns whether to pause.
+  bool rest(const TrainProgress& now, const RunCallbacks& callbacks) {
+    log(now);
+    const bool is_interrupted = callbacks.is_interrupted && callbacks.is_interrupted();
+    const double step_seconds = now.stepping_seconds / static_cast<double>(now.step);
+    const bool next_is_too_late =
+        since_checkpoint_.seconds() + 2 * step_seconds >= options_.checkpoint_seconds;
+    if (is_interrupted || next_is_too_late || now.evaluated_step == now.step) {
+      since_checkpoint_ = {};
+      flush_logs();
+      write_checkpoint(folder_ / checkpoint_file, trainer_, now, settings_);
+      if (callbacks.on_save) callbacks.on_save(now);
+    } else if (since_flush_.seconds() >= 1) {
+      flush_logs();
+    }
+    return is_interrupted;
+  }
+
+  void log(const TrainProgress& now) {
+    if (!losses().empty() && losses().back().step == now.step) return;
+    log_.add(now);
+    if (gradients_) gradients_->add(now.step, trainer_.gradient_squares());
+  }
+
+  void flush_logs() {
+    since_flush_ = {};
+    log_.flush();
+    if (gradients_) gradients_->flush();
+  }
+
+  /// A finished run needs no checkpoint, so a short one never writes any.
+  void finish(const TrainProgress& result, const RunCallbacks& callbacks) {
+    log(result);
+    flush_logs();
+    if (callbacks.on_save) callbacks.on_save(result);
+    record_["result"] = progress_to_json(result);
+    record_["fingerprint"] = ModelFolder(folder_).fingerprint();
+    write_record();
+    remove_file(folder_ / checkpoint_file);
+  }
+
+  std::filesystem::path folder_;
+  RunOptions options_;
+  const LanguageModel& model_;
+  Trainer<float> trainer_;
+  nlohmann::json settings_;
+  nlohmann::json record_;
+  TrainProgress start_;
+  LossLog log_;
+  std::optional<GradientLog> gradients_;
+  Stopwatch since_checkpoint_, since_flush_;
+};
+
+}  // namespace tinylm

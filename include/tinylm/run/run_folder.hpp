@@ -1,0 +1,59 @@
+// The files of a run beside its model, and whether a run may start among those that are there.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tinylm/io/model_folder.hpp"
+
+namespace tinylm {
+
+inline constexpr const char* record_file = "run.json";
+inline constexpr const char* checkpoint_file = "checkpoint.safetensors";
+inline constexpr const char* log_file = "log.csv";
+inline constexpr const char* gradients_file = "gradients.csv";
+inline constexpr const char* plot_file = "loss.svg";
+
+struct RunOptions {
+  bool resume = false;     // go on with the run in the folder, if there is one
+  bool overwrite = false;  // replace a model or a run that is there
+  double checkpoint_seconds = 60;
+  bool logs_gradients = false;
+  // Only for the record.
+  std::string commit = {};
+  std::vector<std::string> command = {};
+};
+
+/// The folder's run.json, if it has one that a run wrote.
+inline std::optional<nlohmann::json> read_run_record(const std::filesystem::path& folder) {
+  if (!std::filesystem::exists(folder / record_file)) return std::nullopt;
+  nlohmann::json record = nlohmann::json::parse(read_file(folder / record_file), nullptr, false);
+  if (!record.contains("tinylm_version") || !record.contains("settings")) return std::nullopt;
+  return record;
+}
+
+/// Throws unless a run with these options would lose nothing that the user has not given up.
+inline void check_run_may_start(const std::filesystem::path& folder, const RunOptions& options) {
+  if (options.overwrite) return;
+  const std::optional<nlohmann::json> record = read_run_record(folder);
+  const bool has_checkpoint = std::filesystem::exists(folder / checkpoint_file);
+  if (options.resume && (record || has_checkpoint)) return;
+  if (has_checkpoint && !(record && record->contains("result"))) {
+    throw FileError(folder.string(), " already holds an unfinished run; pass --resume to go on with it, ",
+                    "or --overwrite to start again");
+  }
+  const auto refuse = [&](const std::string& what) {
+    throw FileError(folder.string(), " already holds ", what, "; choose another --out, or pass --overwrite");
+  };
+  if (const auto file = model_file_in(folder))
+    refuse(message("a model's ", *file, options.resume ? ", but no run to resume" : ""));
+  if (record) return;  // of a run that saved nothing
+  for (const char* name : {record_file, log_file, gradients_file, plot_file}) {
+    std::error_code absent;
+    if (std::filesystem::file_size(folder / name, absent) > 0 && !absent) refuse(message("a ", name));
+  }
+}
+
+}  // namespace tinylm

@@ -1,0 +1,85 @@
+// A CSV file of numbers that grows by a row for each step, and can be cut back to a checkpoint.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tinylm/core/file.hpp"
+
+namespace tinylm {
+
+class StepTable {
+ public:
+  using Cell = std::optional<double>;
+
+  /// Changes nothing in a file that is there.
+  explicit StepTable(std::filesystem::path path)
+      : path_(std::move(path)), file_(path_, SystemFile::Mode::append, path_.string()) {}
+
+  /// False if another StepTable, in any process, has claimed this file. A claim ends with its holder.
+  bool claim() { return file_.claim(); }
+
+  /// Calls visit(step, cells) for the whole rows up to `last_step`, and returns where they end in the file.
+  template <class Visit>
+  std::size_t read(Index last_step, const Visit& visit) const {
+    const std::string text = read_file(path_);
+    std::size_t start = text.find('\n') + 1;
+    std::vector<Cell> cells;
+    for (std::size_t end = 0; (end = text.find('\n', start)) != std::string::npos; start = end + 1) {
+      parse_row(std::string_view(text).substr(start, end - start), cells);
+      if (!cells[0] || *cells[0] > static_cast<double>(last_step)) break;
+      visit(static_cast<Index>(*cells[0]), std::span<const Cell>(cells).subspan(1));
+    }
+    return start;
+  }
+
+  /// Forgets the rows after `step`: a run that was killed will compute them again.
+  void restart_after(Index step, std::string_view columns) {
+    const std::size_t kept = step == 0 ? 0 : read(step, [](Index, std::span<const Cell>) {});
+    std::error_code error;
+    std::filesystem::resize_file(path_, kept, error);
+    if (error) throw FileError("cannot write ", path_.string(), ": ", error.message());
+    unwritten_ = kept == 0 ? message("step,", columns, "\n") : "";
+  }
+
+  /// The row reaches the file at the next `flush`.
+  void add(Index step, std::span<const Cell> cells) {
+    unwritten_ += std::to_string(step);
+    for (const Cell& cell : cells) {
+      char digits[32] = {','};
+      char* end = digits + 1;
+      if (cell) end = std::to_chars(end, std::end(digits), *cell, std::chars_format::general, 7).ptr;
+      unwritten_.append(digits, end);
+    }
+    unwritten_ += '\n';
+  }
+
+  void flush() {
+    const std::string rows = std::exchange(unwritten_, "");
+    file_.write(std::as_bytes(std::span(rows)));
+  }
+
+ private:
+  static void parse_row(std::string_view row, std::vector<Cell>& cells) {
+    cells.clear();
+    for (std::size_t start = 0; start <= row.size(); start = std::min(row.find(',', start), row.size()) + 1) {
+      double value = 0;
+      const bool is_number =
+          std::from_chars(row.data() + start, row.data() + row.size(), value).ec == std::errc();
+      cells.push_back(is_number ? Cell(value) : Cell());
+    }
+  }
+
+  std::filesystem::path path_;
+  SystemFile file_;
+  std::string unwritten_;
+};
+
+}  // namespace tinylm

@@ -1,0 +1,80 @@
+// Cleans a corpus, and accounts for every document that it drops.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "tinylm/text/cleaning.hpp"
+#include "tinylm/text/corpus.hpp"
+#include "tinylm/text/duplicates.hpp"
+
+namespace tinylm {
+
+enum class DropReason { only_marks, has_gaps, too_short, too_long, duplicate, in_validation };
+
+struct CleaningReport {
+  struct Dropped {
+    Index count = 0;
+    std::string first;  // as an example
+  };
+
+  RewriteCounts rewritten;
+  std::map<DropReason, Dropped> dropped;
+
+  void drop(DropReason reason, Document document) {
+    if (dropped[reason].count++ == 0) dropped[reason].first = message(document.prompt, document.text);
+  }
+};
+
+namespace detail {
+
+inline std::optional<DropReason> reason_to_drop(Document document, const Cleaning& cleaning) {
+  if (cleaning.strip_marks) {
+    if (is_blank(document.text)) return DropReason::only_marks;
+    for (const std::string_view part : {document.prompt, document.text}) {
+      if (find_invalid_utf8(part) || has_gaps(to_code_points(part))) return DropReason::has_gaps;
+    }
+  }
+  const Index length = count_code_points(document.prompt) + count_code_points(document.text);
+  if (length < cleaning.min_length.value_or(length)) return DropReason::too_short;
+  if (length > cleaning.max_length.value_or(length)) return DropReason::too_long;
+  return std::nullopt;
+}
+
+}  // namespace detail
+
+/// Keeps the first of equal documents, and none that `valid` holds too.
+inline void drop_duplicates(Corpus& corpus, CleaningReport& report, const Corpus& valid = Corpus()) {
+  if (!corpus.wrapped()) return;
+  const Index given = valid.size();
+  const auto firsts =
+      first_copies(given + corpus.size(), [&](Index i) { return i < given ? valid[i] : corpus[i - given]; });
+  Index number = given;
+  corpus.drain([&](Document document) {
+    const Index first = firsts[number];
+    if (first == number++) return corpus.add(document);
+    report.drop(first < given ? DropReason::in_validation : DropReason::duplicate, document);
+  });
+}
+
+/// Rewrites first, so that a poem and its copy in another script or with a note count as duplicates.
+/// Running text has no documents to drop, and is only rewritten.
+inline CleaningReport clean(Corpus& corpus, const Cleaning& cleaning) {
+  cleaning.validate();
+  CleaningReport report;
+  if (cleaning == Cleaning()) return report;
+  corpus.cleaning = cleaning;
+  const auto keep_if_fit = [&](Document original) {
+    const std::string prompt = cleaning.rewrite(original.prompt, report.rewritten);
+    const std::string text = cleaning.rewrite(original.text, report.rewritten);
+    const auto reason = corpus.wrapped() ? detail::reason_to_drop({prompt, text}, cleaning) : std::nullopt;
+    if (reason) return report.drop(*reason, original);
+    corpus.add({prompt, text});
+  };
+  corpus.drain(keep_if_fit, detail::first_lines);
+  if (cleaning.drop_duplicates) drop_duplicates(corpus, report);
+  return report;
+}
+
+}  // namespace tinylm
