@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Builds tinylm, trains a model on poems, prints new ones, and times the KV cache.
 #   examples/demo.sh              the Tang and Song poems of Debian's fortunes-zh
+#   examples/demo.sh --full       the 57,000 Tang poems of the chinese-poetry project, fetched with git
 #   examples/demo.sh FILE...      your own text
+# TINYLM_POETRY_REPOSITORY and TINYLM_POETRY_COMMIT name a mirror for --full.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/examples/packages.sh"
@@ -16,13 +18,30 @@ fortunes_to_lines() {
     END { if (poem != "") print poem }' "$@"
 }
 
-for file in "$@"; do
-  [[ -r $file ]] || { echo "demo.sh: cannot read $file" >&2; exit 1; }
-done
-if (($# == 0)); then
-  install_missing "${library_packages[@]}" fortunes-zh
-else
-  install_missing "${library_packages[@]}"
+fortunes=(/usr/share/games/fortunes/{tang300,song100})
+case $#:${1-} in
+  0:) corpus=fortunes ;;
+  1:--full) corpus=full ;;
+  *) corpus=own ;;
+esac
+
+if [[ $corpus == own ]]; then
+  for file in "$@"; do
+    [[ -r $file ]] || { echo "demo.sh: cannot read $file" >&2; exit 1; }
+  done
+fi
+install_missing "${library_packages[@]}"
+if [[ $corpus == fortunes ]]; then
+  if ! install_missing fortunes-zh || [[ ! -r ${fortunes[0]} || ! -r ${fortunes[1]} ]]; then
+    echo "Debian's poems cannot be had, so the demo goes on as with --full" >&2
+    corpus=full
+  fi
+fi
+if [[ $corpus == full ]]; then
+  install_missing git ca-certificates libopencc-dev
+  echo "== Getting the poems"
+  poetry=$root/runs/chinese-poetry
+  "$root/examples/fetch_poems.sh" "$poetry" "${TINYLM_POETRY_REPOSITORY-}" "${TINYLM_POETRY_COMMIT-}"
 fi
 
 echo "== Building"
@@ -33,12 +52,19 @@ cmake --build "$root/build" --parallel "$(nproc)" --target tinylm-train tinylm-g
 mkdir -p "$root/runs"
 out=$(mktemp -d "$root/runs/demo-XXXX")
 echo -e "\n== Training"
-if (($# == 0)); then
-  fortunes_to_lines /usr/share/games/fortunes/{tang300,song100} >"$out/poems.txt"
-  "$bin/tinylm-train" "$out/poems.txt" --documents line --out "$out"
-else
-  "$bin/tinylm-train" --out "$out" --seconds 45 -- "$@"
-fi
+case $corpus in
+  fortunes)
+    fortunes_to_lines "${fortunes[@]}" >"$out/poems.txt"
+    "$bin/tinylm-train" "$out/poems.txt" --documents line --out "$out"
+    ;;
+  full)
+    cleaning=(--clean --min-length 20 --max-length 400)
+    # Outside Debian nothing installs OpenCC, and the poems then keep their traditional script.
+    grep -q 'TINYLM_OPENCC_.*-NOTFOUND' "$root/build/CMakeCache.txt" || cleaning+=(--simplify)
+    "$bin/tinylm-train" "$poetry/全唐诗" "${cleaning[@]}" --out "$out"
+    ;;
+  own) "$bin/tinylm-train" --out "$out" --seconds 45 -- "$@" ;;
+esac
 
 echo -e "\n== New text"
 "$bin/tinylm-generate" "$out" --count 4 --max-tokens 64 --seed 1

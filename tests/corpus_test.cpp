@@ -6,6 +6,7 @@
 
 #include "support.hpp"
 #include "tinylm/io/corpus_file.hpp"
+#include "tinylm/text/corpus_split.hpp"
 
 namespace tinylm::test {
 namespace {
@@ -150,7 +151,7 @@ TEST_CASE("corpus files: a bad record's place is given") {
   const std::string good = R"({"text":"a"})";
   check_error<InputError>([&] { read("a.jsonl", good + "\n\n{\"prompt\":\"b\"}"); },
                           {"a.jsonl, line 3", "'completion'"});
-  check_error<InputError>([&] { read("a.json", "[" + good + ",7]"); }, {"a.json, record 2", "'text'"});
+  check_error<InputError>([&] { read("a.json", "[" + good + ",7]"); }, {"a.json, record 2", "'text'", "number"});
   check_error<InputError>([&] { read("a.json", R"([{"text":5}])"); }, {"record 1", "'text' holds number"});
   check_error<InputError>([&] { read("a.json", R"({"paragraphs":["a",[]]})"); },
                           {"'paragraphs' holds array"});
@@ -158,6 +159,74 @@ TEST_CASE("corpus files: a bad record's place is given") {
                           {"'paragraphs' holds object"});
   check_error<FileError>([&] { read("a.jsonl", good + "\n{\"text\":\"b"); },
                          {"a.jsonl, line 2", "truncated"});
+  check_error<FileError>([&] { read("a.json", "[" + good); }, {"record 1", "truncated"});
+  check_error<FileError>([&] { read("a.json", "[" + good + good + "]"); }, {"record 1", "expected ','"});
+  check_error<FileError>([&] { read("a.json", "[" + good + ",\n]"); }, {"record 2, line 2", "not valid JSON"});
+  check_error<FileError>([&] { read("a.json", "<!DOCTYPE html>"); }, {"a.json", "HTML"});
+  check_error<InputError>([&] { read("a.json", std::string(100'000, '[') + std::string(100'000, ']')); },
+                          {"record 1", "array"});
+  std::string many;
+  for (int i = 0; i < 20'000; ++i) many += good + "\r\n";
+  check_error<InputError>([&] { read("a.jsonl", many + "{}"); }, {"line 20001"});
+}
+
+TEST_CASE("corpus files: another field can be named, and a record without it says what it has") {
+  const std::string records = R"([{"content":"春","text":"x"}, {"content":["夏","秋"]}])";
+  CHECK(texts(read("a.json", records, {.field = "content"})) == Texts{"春", "夏秋"});
+  check_error<InputError>([&] { read("a.json", records); }, {"record 2", R"(has "content")", "--field"});
+  check_error<InputError>([&] { read("a.json", records, {.field = "body"}); }, {"record 1", "'body'"});
+  check_error<ConfigError>([&] { read("a.txt", records, {.field = "content"}); }, {"--documents record"});
+}
+
+TEST_CASE("corpus files: a folder gives its texts in order, whatever their letter case") {
+  const ScratchFolder folder;
+  for (const char* name : {"b 卷", ".git", "none"}) std::filesystem::create_directory(folder.path / name);
+  folder.write("C.JSON", R"({"text":"3"})");
+  folder.write("a.txt", "1");
+  folder.write("b 卷/my poems.Txt", "2");
+  folder.write("b 卷/empty.txt", "");
+  for (const char* name : {"LICENSE", "none/README.md", "._a.txt", ".git/x.txt", "config.json"})
+    folder.write(name, "no");
+  CHECK(texts(read_corpus(folder.path, {.documents = Documents::line})) == Texts{"1", "2", "3"});
+  check_error<InputError>([&] { read_corpus(folder.path / "none"); }, {"none", "no .txt"});
+}
+
+TEST_CASE("corpus files: running text of several lines gets its last newline, unless it is to be scored") {
+  CHECK(read("a.txt", "a\nb").text() == "a\nb\n");
+  CHECK(read("a.txt", "a\nb", {.ends_last_line = false}).text() == "a\nb");
+  CHECK(read("a.txt", "ab").text() == "ab");
+}
+
+TEST_CASE("corpus files: nothing depends on where a block ends") {
+  for (std::size_t shift = 0; shift < 20; ++shift) {
+    const std::string head(TextReader::block_bytes - shift, 'a');
+    const std::string file = head + "🌙\r\n\uFEFF月\r\n\r\nb\uFEFF\r\n";
+    CHECK(read("a.txt", file).text() == head + "🌙\n月\n\nb\uFEFF\n");
+    CHECK(texts(read("a.txt", file, {Documents::line})) == Texts{head + "🌙", "月", "b\uFEFF"});
+    CHECK(texts(read("a.txt", file, {Documents::paragraph})) == Texts{head + "🌙\n月", "b\uFEFF"});
+    CHECK(read("a.txt", head + "\xB4\xBA\xC3\xDF", {.encoding = "GBK"}).text() == head + "春眠");
+    check_error<InputError>([&] { read("a.txt", head + "\xFF" + head); }, {message("byte ", head.size(), ";")});
+  }
+}
+
+TEST_CASE("corpus: draining a text of many pieces loses nothing, and cuts after words") {
+  std::string text;
+  for (int i = 0; text.size() < 2 * piece_bytes + 1000; ++i) text += message("第", i, "首  it's\n\n");
+  for (const Documents documents : {Documents::file, Documents::line}) {
+    Corpus corpus = Corpus::from_text(text, documents);
+    const Corpus original = corpus;
+    Index pieces = 0;
+    corpus.drain([&](Document piece) {
+      corpus.add(piece);
+      if (++pieces <= 2) CHECK((piece.text.ends_with("首") || piece.text.ends_with("it's")));
+    });
+    CHECK(pieces == (corpus.wrapped() ? original.size() : 3));
+    CHECK(corpus.size() == original.size());
+    CHECK((corpus.text() == original.text()));
+  }
+  std::string unbroken;
+  while (unbroken.size() <= piece_bytes) unbroken += "山水";
+  CHECK(detail::first_words(unbroken).size() == piece_bytes / 3 * 3);
 }
 
 }  // namespace
