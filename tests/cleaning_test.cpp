@@ -38,7 +38,8 @@ TEST_CASE("cleaning: notes go, and supplied characters stay") {
 }
 
 TEST_CASE("cleaning: each dropped document is counted under its reason") {
-  Corpus corpus = lines("風過江。\n（注）\n山□水。\n山（水。\n月\n一二三四五六\n风过江.（同前）\n满楼\n一二三四五");
+  Corpus corpus =
+      lines("風過江。\n（注）\n山□水。\n山（水。\n月\n一二三四五六\n风过江.（同前）\n满楼\n一二三四五");
   const CleaningReport report = clean(corpus, {simplify, true, true, 2, 5, true});
   CHECK(corpus.text() == "风过江。满楼一二三四五");
   using enum DropReason;
@@ -46,7 +47,8 @@ TEST_CASE("cleaning: each dropped document is counted under its reason") {
     CHECK(report.dropped.at(reason).count == 1);
   CHECK(report.dropped.at(has_gaps).count == 2);
   CHECK(report.dropped.at(has_gaps).first == "山□水。");
-  CHECK((report.rewritten.characters == 2 && report.rewritten.punctuation == 1 && report.rewritten.marks == 2));
+  CHECK(
+      (report.rewritten.characters == 2 && report.rewritten.punctuation == 1 && report.rewritten.marks == 2));
   check_error<ConfigError>([&] { clean(corpus, {.min_length = 5, .max_length = 2}); }, {"max-length"});
 }
 
@@ -84,8 +86,8 @@ TEST_CASE("cleaning: a saved model treats prompts, evaluation text and more trai
     CHECK(raw.unknown_tokens == 0);
     CHECK(raw.loss.sum == evaluate(model, corpus_of("月满楼。")).loss.sum);
 
-    const TrainingJob tuning =
-        prepare_fine_tuning(load(folder.path, {.trainable = true}), {corpus_of("風過滿樓風過"), Corpus()}, wishes);
+    const TrainingJob tuning = prepare_fine_tuning(load(folder.path, {.trainable = true}),
+                                                   {corpus_of("風過滿樓風過"), Corpus()}, wishes);
     CHECK(tuning.model.tokenizer->size() == model.tokenizer->size());
     CHECK(tuning.model.text.cleaning.characters == simplify);
   }

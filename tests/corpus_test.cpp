@@ -151,7 +151,8 @@ TEST_CASE("corpus files: a bad record's place is given") {
   const std::string good = R"({"text":"a"})";
   check_error<InputError>([&] { read("a.jsonl", good + "\n\n{\"prompt\":\"b\"}"); },
                           {"a.jsonl, line 3", "'completion'"});
-  check_error<InputError>([&] { read("a.json", "[" + good + ",7]"); }, {"a.json, record 2", "'text'", "number"});
+  check_error<InputError>([&] { read("a.json", "[" + good + ",7]"); },
+                          {"a.json, record 2", "'text'", "number"});
   check_error<InputError>([&] { read("a.json", R"([{"text":5}])"); }, {"record 1", "'text' holds number"});
   check_error<InputError>([&] { read("a.json", R"({"paragraphs":["a",[]]})"); },
                           {"'paragraphs' holds array"});
@@ -161,7 +162,8 @@ TEST_CASE("corpus files: a bad record's place is given") {
                          {"a.jsonl, line 2", "truncated"});
   check_error<FileError>([&] { read("a.json", "[" + good); }, {"record 1", "truncated"});
   check_error<FileError>([&] { read("a.json", "[" + good + good + "]"); }, {"record 1", "expected ','"});
-  check_error<FileError>([&] { read("a.json", "[" + good + ",\n]"); }, {"record 2, line 2", "not valid JSON"});
+  check_error<FileError>([&] { read("a.json", "[" + good + ",\n]"); },
+                         {"record 2, line 2", "not valid JSON"});
   check_error<FileError>([&] { read("a.json", "<!DOCTYPE html>"); }, {"a.json", "HTML"});
   check_error<InputError>([&] { read("a.json", std::string(100'000, '[') + std::string(100'000, ']')); },
                           {"record 1", "array"});
@@ -205,7 +207,8 @@ TEST_CASE("corpus files: nothing depends on where a block ends") {
     CHECK(texts(read("a.txt", file, {Documents::line})) == Texts{head + "🌙", "月", "b\uFEFF"});
     CHECK(texts(read("a.txt", file, {Documents::paragraph})) == Texts{head + "🌙\n月", "b\uFEFF"});
     CHECK(read("a.txt", head + "\xB4\xBA\xC3\xDF", {.encoding = "GBK"}).text() == head + "春眠");
-    check_error<InputError>([&] { read("a.txt", head + "\xFF" + head); }, {message("byte ", head.size(), ";")});
+    check_error<InputError>([&] { read("a.txt", head + "\xFF" + head); },
+                            {message("byte ", head.size(), ";")});
   }
 }
 

@@ -17,7 +17,9 @@ class RunFolder : public ScratchFolder {
   std::string text = "風過寒江月滿樓。孤舟夜泊水東流。遠山如黛雲如雪。一笛秋聲萬里愁。";
   std::string valid = "寒江夜泊月如雪。";
 
-  TrainingJob job() const { return prepare_training({Corpus::from_text(text), Corpus::from_text(valid)}, wishes); }
+  TrainingJob job() const {
+    return prepare_training({Corpus::from_text(text), Corpus::from_text(valid)}, wishes);
+  }
 
   /// Is interrupted after step `last`.
   TrainProgress train(const char* name, const RunOptions& options = {}, Index last = -1) const {

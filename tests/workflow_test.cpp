@@ -33,11 +33,14 @@ class Workflow : public Shell {
   }
 
   std::string fingerprint(const std::string& arguments) const {
-    return json(message("tinylm-train --out m --overwrite --steps 2 --threads 1", small, arguments))["fingerprint"];
+    return json(
+        message("tinylm-train --out m --overwrite --steps 2 --threads 1", small, arguments))["fingerprint"];
   }
 
   std::string file(const std::string& name) const { return contents(path / name); }
-  bool says(const char* stream, const char* words) const { return file(stream).find(words) != std::string::npos; }
+  bool says(const char* stream, const char* words) const {
+    return file(stream).find(words) != std::string::npos;
+  }
 
   /// Each file's name and contents.
   std::map<std::string, std::string> files_in(const char* folder) const {
@@ -61,7 +64,8 @@ class Workflow : public Shell {
 
   /// strace's words for each call by which `program` changes a file, such as "fsync:when=3".
   std::vector<std::string> file_calls(const std::string& program) const {
-    REQUIRE_MESSAGE(run("strace -o trace -e trace=write,fsync,/^rename,/^unlink " + program) == 0, file("err"));
+    REQUIRE_MESSAGE(run("strace -o trace -e trace=write,fsync,/^rename,/^unlink " + program) == 0,
+                    file("err"));
     std::istringstream lines(file("trace"));
     std::map<std::string, int> counts;
     std::vector<std::string> calls;
@@ -77,7 +81,9 @@ class Workflow : public Shell {
   /// Of a file's many writes, the first two and the last stand for all.
   static std::vector<std::string> thinned(const std::vector<std::string>& calls) {
     std::vector<std::string> kept;
-    const auto is_write = [&](Index i) { return i >= 0 && i < std::ssize(calls) && calls[i].starts_with("write"); };
+    const auto is_write = [&](Index i) {
+      return i >= 0 && i < std::ssize(calls) && calls[i].starts_with("write");
+    };
     for (Index i = 0; i < std::ssize(calls); ++i) {
       if (!is_write(i - 2) || !is_write(i - 1) || !is_write(i) || !is_write(i + 1)) kept.push_back(calls[i]);
     }
@@ -89,7 +95,8 @@ class Workflow : public Shell {
   }
 };
 
-TEST_CASE_FIXTURE(Workflow, "workflow: a kill or a full disk at any write leaves a run that resumes exactly") {
+TEST_CASE_FIXTURE(Workflow,
+                  "workflow: a kill or a full disk at any write leaves a run that resumes exactly") {
   const std::string flags = "--steps 5 --eval-every 2 --out ";
   const std::vector<std::string> calls = thinned(file_calls(command(flags + "unbroken")));
   REQUIRE(calls.size() > 40);
@@ -99,7 +106,8 @@ TEST_CASE_FIXTURE(Workflow, "workflow: a kill or a full disk at any write leaves
       if (!kills && call.starts_with("unlink")) continue;
       INFO(call, kills ? " killed" : " failed");
       std::filesystem::remove_all(path / "run");
-      CHECK(run_with_fault(call, kills ? "signal=KILL" : "error=ENOSPC", command(flags + "run")) == (kills ? 137 : 1));
+      CHECK(run_with_fault(call, kills ? "signal=KILL" : "error=ENOSPC", command(flags + "run")) ==
+            (kills ? 137 : 1));
       if (!kills) CHECK(says("err", "No space left"));
       if (!kills) CHECK(run("ls run/.tinylm-partial*") != 0);
       if (exists(path / "run/model.safetensors")) CHECK(run("tinylm-eval run poems.txt") == 0);
@@ -117,7 +125,9 @@ TEST_CASE_FIXTURE(Workflow, "workflow: a save over another model is whole or not
   json(command("--steps 1 --out old"));
   write("poems.txt", joined("!"));
   json(command("--steps 1 --out new --head tied"));
-  const auto loss_of = [&](const char* model) { return json(message("tinylm-eval ", model, " poems.txt"))["loss"]; };
+  const auto loss_of = [&](const char* model) {
+    return json(message("tinylm-eval ", model, " poems.txt"))["loss"];
+  };
   const nlohmann::json old_loss = loss_of("old"), new_loss = loss_of("new");
   const std::string reset = "rm -rf m && cp -r old m && echo mine > m/notes";
   const std::string save = "tinylm-convert new --out m --overwrite";
@@ -143,7 +153,9 @@ TEST_CASE_FIXTURE(Workflow, "workflow: a save over another model is whole or not
 
 TEST_CASE_FIXTURE(Workflow, "workflow: Ctrl-C and SIGTERM save a checkpoint, and evaluate nothing") {
   const std::string flags = "--steps 30 --eval-every 10 --threads 2 --out ";
-  const auto train = [&](const char* rest) { return message("tinylm-train poems.txt", small, "--dropout 0.1 ", flags, rest); };
+  const auto train = [&](const char* rest) {
+    return message("tinylm-train poems.txt", small, "--dropout 0.1 ", flags, rest);
+  };
   json(train("unbroken"));
   // The first rename is of run.json, before step 1. After a resume it is of the first evaluation's model.
   CHECK(run_with_fault("/^rename:when=1", "signal=INT", train("run")) == 130);
@@ -165,15 +177,18 @@ TEST_CASE_FIXTURE(Workflow, "workflow: Ctrl-C and SIGTERM save a checkpoint, and
 
 TEST_CASE_FIXTURE(Workflow, "workflow: the clock alone brings checkpoints, and a second run is turned away") {
   const std::string train = command("--steps 100000000 --eval-every 0 --checkpoint-seconds 0.05 --out run");
-  CHECK(run(message(train, " & for i in $(seq 2000); do [ -e run/checkpoint.safetensors ] && break; sleep 0.01; done; ",
-                    "timeout 20 ", train, " --resume; status=$?; kill -9 $!; wait; exit $status")) == 1);
+  CHECK(
+      run(message(
+          train, " & for i in $(seq 2000); do [ -e run/checkpoint.safetensors ] && break; sleep 0.01; done; ",
+          "timeout 20 ", train, " --resume; status=$?; kill -9 $!; wait; exit $status")) == 1);
   CHECK(says("err", "another run is training"));
   CHECK(run_with_fault("/^rename:when=1", "signal=TERM", train + " --resume") == 143);
   CHECK(says("err", "resuming from step"));
 }
 
 TEST_CASE_FIXTURE(Workflow, "workflow: the record, the plot and the verdict") {
-  const nlohmann::json result = json(command("--steps 150 --eval-every 50 --seed 7 --log-gradients --out 'a<\"b'"));
+  const nlohmann::json result =
+      json(command("--steps 150 --eval-every 50 --seed 7 --log-gradients --out 'a<\"b'"));
   CHECK(says("out", "The model beat the baseline"));
   const nlohmann::json record = nlohmann::json::parse(file("a<\"b/run.json"));
   CHECK(record["settings"]["training"]["seed"] == 7);
@@ -181,7 +196,8 @@ TEST_CASE_FIXTURE(Workflow, "workflow: the record, the plot and the verdict") {
   CHECK(record["fingerprint"] == result["fingerprint"]);
   CHECK_FALSE(record["git_commit"].get<std::string>().empty());
   CHECK(says("a<\"b/gradients.csv", "blocks.0"));
-  const std::string baseline = message("baseline ", std::round(100 * result["baseline_loss"].get<double>()) / 100);
+  const std::string baseline =
+      message("baseline ", std::round(100 * result["baseline_loss"].get<double>()) / 100);
   CHECK(says("a<\"b/loss.svg", baseline.c_str()));
 
   write("few.txt", poems[0] + poems[1] + poems[2]);
@@ -212,8 +228,9 @@ TEST_CASE_FIXTURE(Workflow, "workflow: however a corpus was saved, the weights a
 
 TEST_CASE_FIXTURE(Workflow, "workflow: cleaning is reported, and prompts and evaluation text get it too") {
   write("raw.txt", joined("\n") + "\n乾燥\n長風□□。\n長風,（一作雲）萬里長風萬里.\n长风，万里长风万里。\n");
-  const nlohmann::json result = json(message("tinylm-train raw.txt --documents line --simplify --clean --min-length 5",
-                                             " --valid-fraction 0 --steps 2 --out m", small));
+  const nlohmann::json result =
+      json(message("tinylm-train raw.txt --documents line --simplify --clean --min-length 5",
+                   " --valid-fraction 0 --steps 2 --out m", small));
   const int copies = static_cast<int>(poems.size() - std::set(poems.begin(), poems.end()).size());
   CHECK(result["dropped"] == nlohmann::json{{"too_short", 1}, {"has_gaps", 1}, {"duplicate", copies + 1}});
   CHECK(says("err", "dropped 1 that were shorter than --min-length, such as 乾燥"));
@@ -224,7 +241,8 @@ TEST_CASE_FIXTURE(Workflow, "workflow: cleaning is reported, and prompts and eva
   const nlohmann::json scored = json("tinylm-eval m raw.txt");
   CHECK((scored["unknown_tokens"] == 0 && scored["dropped"] == result["dropped"]));
   check_fails("tinylm-train raw.txt --out x --clean", {"--documents line"});
-  check_fails("tinylm-train raw.txt --out x --documents line --min-length 99", {"left nothing", "--min-length"});
+  check_fails("tinylm-train raw.txt --out x --documents line --min-length 99",
+              {"left nothing", "--min-length"});
 }
 
 TEST_CASE_FIXTURE(Workflow, "workflow: a corpus at the edge trains, or is told what it lacks") {
@@ -244,23 +262,28 @@ TEST_CASE_FIXTURE(Workflow, "workflow: a corpus at the edge trains, or is told w
   CHECK(says("err", "a vocabulary of only"));
 }
 
-TEST_CASE_FIXTURE(Workflow, "workflow: a large corpus takes 4 bytes a token, with no copy of its text beside") {
+TEST_CASE_FIXTURE(Workflow,
+                  "workflow: a large corpus takes 4 bytes a token, with no copy of its text beside") {
   std::string text;
   while (text.size() < 48'000'000) text += message(text.size(), " ", poems[text.size() % 80], poems[0], "\n");
   write("large.txt", text);
   for (const char* flags : {"", " --documents line --drop-duplicates"}) {
-    const nlohmann::json result = json(message("tinylm-train large.txt --out m --overwrite --steps 1", small, flags));
+    const nlohmann::json result =
+        json(message("tinylm-train large.txt --out m --overwrite --steps 1", small, flags));
     const Index tokens = std::stoll(file("err").substr(file("err").find("text: ") + 6));
     CHECK(result["peak_memory_bytes"] < 4 * tokens + 36'000'000);
   }
 }
 
 TEST_CASE_FIXTURE(Workflow, "workflow: the demo fetches only the Tang poems of the pinned commit") {
-  REQUIRE(run("git init -q source && cd source && mkdir 全唐诗 rank && git config uploadpack.allowFilter true && "
-              "for name in 全唐诗/poet.tang.0 全唐诗/poet.song.0 rank/poet.tang.rank.0; do echo pinned >$name.json; done && "
-              "save() { git add . && git -c user.name=a -c user.email=a@example.org commit -qm a; } && save && "
-              "git rev-parse HEAD >../commit && echo later >全唐诗/poet.tang.0.json && save") == 0);
-  const std::string fetch = message("bash '", TINYLM_SOURCE, "/examples/fetch_poems.sh' got file://$PWD/source ");
+  REQUIRE(
+      run("git init -q source && cd source && mkdir 全唐诗 rank && git config uploadpack.allowFilter true && "
+          "for name in 全唐诗/poet.tang.0 全唐诗/poet.song.0 rank/poet.tang.rank.0; do echo pinned "
+          ">$name.json; done && "
+          "save() { git add . && git -c user.name=a -c user.email=a@example.org commit -qm a; } && save && "
+          "git rev-parse HEAD >../commit && echo later >全唐诗/poet.tang.0.json && save") == 0);
+  const std::string fetch =
+      message("bash '", TINYLM_SOURCE, "/examples/fetch_poems.sh' got file://$PWD/source ");
   CHECK(run(fetch + std::string(40, '1')) != 0);
   REQUIRE_MESSAGE(run(fetch + "$(cat commit)") == 0, file("err"));
   CHECK(run("mv source gone && " + fetch + "$(cat commit)") == 0);

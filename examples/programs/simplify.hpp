@@ -4,7 +4,7 @@
 #include <string>
 
 #include "tinylm/text/character_table.hpp"
-#include "tinylm/text/chinese.hpp"
+#include "tinylm/text/code_points.hpp"
 
 #ifdef TINYLM_WITH_OPENCC
 #include <opencc/opencc.h>

@@ -15,14 +15,15 @@
 namespace tinylm {
 namespace detail {
 
-inline std::span<const float> row_of(const Tensor<float>& tensor, Index row) {
+inline std::span<const float> row_values(const Tensor<float>& tensor, Index row) {
   return {tensor.row(row).data(), static_cast<std::size_t>(tensor.cols())};
 }
 
 inline std::string checkpoint_digest(Trainer<float>& trainer, const std::string& description) {
   Digest digest;
   trainer.for_each_state([&](const std::string&, const Tensor<float>& tensor) {
-    for (Index row = 0; row < tensor.rows(); ++row) digest.add(as_text(std::as_bytes(row_of(tensor, row))));
+    for (Index row = 0; row < tensor.rows(); ++row)
+      digest.add(as_text(std::as_bytes(row_values(tensor, row))));
   });
   return digest.add(description).text();
 }
@@ -36,7 +37,7 @@ inline void write_checkpoint(const std::filesystem::path& path, Trainer<float>& 
   trainer.for_each_state([&](const std::string& name, const Tensor<float>& tensor) {
     const auto fill = [name, &tensor, &progress](std::span<std::byte> bytes) {
       for (Index row = 0; row < tensor.rows(); ++row) {
-        const std::span<const float> values = detail::row_of(tensor, row);
+        const std::span<const float> values = detail::row_values(tensor, row);
         if (!all_finite(values))
           throw NumericError("'", name, "' holds a NaN or an infinity after step ", progress.step);
         std::memcpy(bytes.data() + row * values.size_bytes(), values.data(), values.size_bytes());

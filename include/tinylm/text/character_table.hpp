@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "tinylm/core/error.hpp"
+#include "tinylm/text/code_points.hpp"
 #include "tinylm/text/utf8.hpp"
 
 namespace tinylm {

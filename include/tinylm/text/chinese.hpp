@@ -8,13 +8,9 @@
 #include <vector>
 
 #include "tinylm/core/numbers.hpp"
+#include "tinylm/text/code_points.hpp"
 
 namespace tinylm {
-
-constexpr bool is_chinese(char32_t character) {
-  return (character >= 0x3400 && character <= 0x9FFF) || (character >= 0xF900 && character <= 0xFAFF) ||
-         (character >= 0x20000 && character <= 0x3FFFF);
-}
 
 namespace detail {
 

@@ -39,12 +39,6 @@ inline std::u32string to_code_points(std::string_view valid_text) {
   return characters;
 }
 
-inline std::string to_utf8(std::u32string_view characters) {
-  std::string text(4 * characters.size(), '\0');
-  text.erase(utf8::unchecked::utf32to8(characters.begin(), characters.end(), text.begin()), text.end());
-  return text;
-}
-
 /// Calls `on_valid` with each run of valid UTF-8 and `on_invalid` with each single byte between the runs.
 template <class OnValid, class OnInvalid>
 void split_at_invalid_utf8(std::string_view text, OnValid on_valid, OnInvalid on_invalid) {
