@@ -31,7 +31,7 @@ TEST_CASE("cleaning: punctuation gets one form in Chinese text only") {
 TEST_CASE("cleaning: notes go, and supplied characters stay") {
   const Cleaning cleaning = {.strip_marks = true};
   CHECK(cleaning.rewrite("冷浸（一作鬦）四维。（见〖1〗《诗（上）》。）。") == "冷浸四维。");
-  CHECK(cleaning.rewrite("天日[晏]，落叶酒[二]，（注）。山(一作水)。") == "天日晏，落叶酒，山。");
+  CHECK(cleaning.rewrite("天日[晏]，落叶酒[二]，（注）。山(一作水)。。") == "天日晏，落叶酒，山。");
   CHECK(cleaning.rewrite("山（未完\n水）月（注）") == "山（未完\n水）月");
   const std::string nested = std::string(200'000, '[') + "山" + std::string(200'000, ']');
   CHECK(cleaning.rewrite(nested) == "山");
@@ -91,6 +91,19 @@ TEST_CASE("cleaning: a saved model treats prompts, evaluation text and more trai
     CHECK(tuning.model.tokenizer->size() == model.tokenizer->size());
     CHECK(tuning.model.text.cleaning.characters == simplify);
   }
+}
+
+TEST_CASE("a text of many pieces gets the ids of the whole, and a BPE a sample from all over") {
+  std::string text;
+  while (text.size() < piece_bytes + 1000) text += "it's  12 月。\n\n";
+  const auto tokenizer = train_tokenizer(Corpus::from_text(text.substr(0, 1000)), 300);
+  CHECK((tokenize(Corpus::from_text(text), *tokenizer).ids == tokenizer->encode(text)));
+
+  Corpus numbers(Documents::line);
+  for (int i = 1000; i < 2000; ++i) numbers.add({{}, std::to_string(i)});
+  CHECK(sample_texts(numbers, 4000).size() == 1000);
+  const std::vector<std::string_view> sample = sample_texts(numbers, 400);
+  CHECK((sample.size() > 70 && sample.size() < 130 && sample.back() > "1950"));
 }
 
 }  // namespace tinylm::test::cleaning

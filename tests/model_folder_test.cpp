@@ -71,6 +71,23 @@ TEST_CASE("a damaged or foreign part is named") {
   CHECK(load(folder.path).network.config().heads == 4);
 }
 
+TEST_CASE("the fingerprint follows the weights, the configuration and the tokenizer, and nothing else") {
+  const auto fingerprint = [](const LanguageModel& model) {
+    const ScratchFolder folder;
+    save(model, folder.path);
+    return ModelFolder(folder.path).fingerprint();
+  };
+  LanguageModel model = sample_model({.width = 8});
+  const std::string original = fingerprint(model);
+  CHECK(fingerprint(sample_model({.width = 8})) == original);
+  CHECK(fingerprint(sample_model({.width = 8}, "山水日")) != original);
+  model.text.cleaning.strip_marks = true;
+  const std::string cleaned = fingerprint(model);
+  CHECK(cleaned != original);
+  model.network.parameters()[0].value(1, 1) += 1e-6F;
+  CHECK(fingerprint(model) != cleaned);
+}
+
 TEST_CASE("a save that was cut off after its weights has still happened, and the next one tidies up") {
   const ScratchFolder folder, newer;
   save(sample_model({.width = 8}), folder.path);

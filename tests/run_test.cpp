@@ -55,6 +55,7 @@ TEST_CASE_FIXTURE(RunFolder, "runs: 5 steps, a resume and 9 more give the weight
     for (const Format precision : {Format::f32, Format::bf16}) {
       wishes.preset = preset;
       wishes.precision = precision;
+      wishes.shortlist = preset == Preset::modern ? 16 : 0;
       const TrainProgress straight = train("straight", {.overwrite = true, .logs_gradients = true});
       REQUIRE(straight.best_step == 14);
       const TrainProgress paused = train("broken", {.overwrite = true, .logs_gradients = true}, 5);

@@ -235,6 +235,7 @@ TEST_CASE_FIXTURE(Workflow, "workflow: cleaning is reported, and prompts and eva
   CHECK(result["dropped"] == nlohmann::json{{"too_short", 1}, {"has_gaps", 1}, {"duplicate", copies + 1}});
   CHECK(says("err", "dropped 1 that were shorter than --min-length, such as 乾燥"));
   CHECK_FALSE(says("m/tokenizer.json", "風"));
+  check_fails("tinylm-generate m --prompt 乾坤", {"'乾'"});
   const std::string generate = "tinylm-generate m --seed 1 --prompt ";
   CHECK(json(generate + "長風,")["samples"] == json(generate + "长风，")["samples"]);
   check_fails(generate + "風𠮷🌙", {"'𠮷' (U+20BB7) at position 2", "'🌙' (U+1F319) at position 3"});

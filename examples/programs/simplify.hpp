@@ -17,7 +17,9 @@ inline CharacterTable traditional_to_simplified() {
 #ifdef TINYLM_WITH_OPENCC
   std::u32string characters;
   for (char32_t character = 0; character < 0x40000; ++character) {
-    if (is_chinese(character)) characters += {character, U'\n'};  // so that no two are taken for a word
+    // 乾 is 干 only where it means "dry". In 乾坤 and many names it is simplified script too.
+    if (is_chinese(character) && character != U'乾')
+      characters += {character, U'\n'};  // so that no two are taken for a word
   }
   const std::string traditional = to_utf8(characters);
   return {traditional, opencc::SimpleConverter("t2s.json").Convert(traditional)};

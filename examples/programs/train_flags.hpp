@@ -102,9 +102,11 @@ struct TrainFlags {
     app.add_option("--context", wishes.context, "Tokens in a window");
     app.add_option("--batch", wishes.batch, "Windows in a step; memory does not grow with it");
     app.add_option("--stride", wishes.stride, "Tokens between windows (0: end to end, cut anew each epoch)");
+    app.add_option("--shortlist", wishes.shortlist, "Tokens of the vocabulary that a step scores (0: all)");
     add_choice(app, "--optimizer", wishes.uses_muon,
                std::map<std::string, bool>{{"adam", false}, {"muon", true}}, "For the blocks' matrices");
     app.add_option("--lr", wishes.learning_rate, "Adam's peak learning rate; Muon's is twice that");
+    app.add_option("--embedding-rate", wishes.embedding_rate, "The embedding's learning rate over --lr");
     add_choice(app, "--schedule", wishes.decay,
                std::map<std::string, Decay>{
                    {"constant", Decay::none}, {"cosine", Decay::cosine}, {"linear", Decay::linear}},

@@ -30,8 +30,13 @@ inline nlohmann::json settings_of(const Schedule& schedule) {
 }
 
 inline nlohmann::json settings_of(const AdamOptions& adam) {
-  const auto& [beta1, beta2, epsilon, weight_decay] = adam;
-  return {{"beta1", beta1}, {"beta2", beta2}, {"epsilon", epsilon}, {"weight_decay", weight_decay}};
+  const auto& [beta1, beta2, epsilon, weight_decay, embedding_rate, head_rate] = adam;
+  return {{"beta1", beta1},
+          {"beta2", beta2},
+          {"epsilon", epsilon},
+          {"weight_decay", weight_decay},
+          {"embedding_rate", embedding_rate},
+          {"head_rate", head_rate}};
 }
 
 inline nlohmann::json settings_of(const MuonOptions& muon) {
@@ -40,14 +45,15 @@ inline nlohmann::json settings_of(const MuonOptions& muon) {
 }
 
 inline nlohmann::json settings_of(const TrainOptions& options, Format resolved_precision) {
-  const auto& [steps, seconds, most_steps, batch, context, stride, schedule, adam, muon, clip_norm, precision,
-               eval_every, patience, restore_best, scores_the_start, seed] = options;
+  const auto& [steps, seconds, most_steps, batch, context, stride, shortlist, schedule, adam, muon, clip_norm,
+               precision, eval_every, patience, restore_best, scores_the_start, seed] = options;
   return {{"steps", value_or_null(steps)},
           {"seconds", value_or_null(seconds)},
           {"most_steps", most_steps},
           {"batch", batch},
           {"context", context},
           {"stride", stride},
+          {"shortlist", shortlist},
           {"schedule", settings_of(schedule)},
           {"adam", settings_of(adam)},
           {"muon", muon ? settings_of(*muon) : nlohmann::json()},

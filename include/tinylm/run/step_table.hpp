@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <span>
 #include <string>
@@ -69,11 +70,12 @@ class StepTable {
  private:
   static void parse_row(std::string_view row, std::vector<Cell>& cells) {
     cells.clear();
-    for (std::size_t start = 0; start <= row.size(); start = std::min(row.find(',', start), row.size()) + 1) {
-      double value = 0;
-      const bool is_number =
-          std::from_chars(row.data() + start, row.data() + row.size(), value).ec == std::errc();
-      cells.push_back(is_number ? Cell(value) : Cell());
+    for (std::size_t start = 0, end = 0; start <= row.size(); start = end + 1) {
+      end = std::min(row.find(',', start), row.size());
+      // Unlike strtod it ignores the locale, and unlike from_chars every standard library has it.
+      const auto cell = end > start ? nlohmann::json::parse(row.substr(start, end - start), nullptr, false)
+                                    : nlohmann::json();
+      cells.push_back(cell.is_number() ? Cell(cell.get<double>()) : Cell());
     }
   }
 

@@ -71,8 +71,9 @@ inline Index strip_editors_marks(std::u32string& text) {
   std::vector<std::size_t> open;  // places in `result`
   bool follows_note = false;
   for (const char32_t character : text) {
-    // In 山。（注）。 the note has a full stop of its own.
-    if (std::exchange(follows_note, false) && detail::is_one_of(character, detail::pauses) &&
+    // In 山。（注）。 the note has a full stop of its own, and in 山。。 only that is left of it.
+    if ((std::exchange(follows_note, false) || character == U'。') &&
+        detail::is_one_of(character, detail::pauses) &&
         (result.empty() || result.back() == U'\n' || detail::is_one_of(result.back(), detail::pauses))) {
       continue;
     }

@@ -54,7 +54,7 @@ inline std::vector<std::string_view> sample_texts(const Corpus& corpus, Index by
 inline std::shared_ptr<const Tokenizer> train_tokenizer(const Corpus& corpus, Index bpe_size = 0) {
   if (bpe_size == 0) return std::make_shared<CharTokenizer>(corpus.text());
   // Learning takes some 40 bytes for each byte of distinct words, and in Chinese nearly all are distinct.
-  return std::make_shared<BpeTokenizer>(train_bpe(sample_texts(corpus, 64 << 20), bpe_size));
+  return std::make_shared<BpeTokenizer>(train_bpe(sample_texts(corpus, 32 << 20), bpe_size));
 }
 
 /// A model with random weights.
