@@ -207,7 +207,7 @@ TEST_CASE("corpus files: nothing depends on where a block ends") {
     CHECK(texts(read("a.txt", file, {Documents::line})) == Texts{head + "🌙", "月", "b\uFEFF"});
     CHECK(texts(read("a.txt", file, {Documents::paragraph})) == Texts{head + "🌙\n月", "b\uFEFF"});
     CHECK(read("a.txt", head + "\xB4\xBA\xC3\xDF", {.encoding = "GBK"}).text() == head + "春眠");
-    check_error<InputError>([&] { read("a.txt", head + "\xFF" + head); },
+    check_error<InputError>([&] { read("a.txt", message(head, "\xFF", head)); },
                             {message("byte ", head.size(), ";")});
   }
 }

@@ -93,7 +93,7 @@ class Run {
     record_ = read_run_record(folder_).value_or(new_record());
     if (record_.contains("result")) {
       check_same_run(record_["settings"]);
-      if (ModelFolder(folder_).fingerprint() != record_["fingerprint"])
+      if (ModelFolder(folder_).fingerprint() != record_.value("fingerprint", ""))
         throw FileError("the run in ", folder_.string(), " is finished, but the model there is not its own");
       start_ = naming_file(record_file, [&] { return progress_from_json(record_["result"]); });
       log_.read_losses(start_.step);
