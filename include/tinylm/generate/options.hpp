@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "tinylm/core/random.hpp"
+#include "tinylm/generate/constraint.hpp"
 #include "tinylm/generate/logprobs.hpp"
 #include "tinylm/tensor/kernel/jobs.hpp"
 
@@ -25,6 +27,7 @@ struct GenerateOptions {
   std::optional<Format> cache_format = {};  // by default f32 with f32 weights, and otherwise bf16
   std::optional<Index> logprobs = {};       // report log-probabilities, with this many alternatives
   EncodeOptions prompt = {};
+  std::shared_ptr<const Constraint> constraint = {};  // a rule for the text, such as a PoemConstraint
   /// Receives the text as it grows, in whole characters.
   std::function<void(std::string_view)> on_text = {};
 };

@@ -24,15 +24,13 @@ class Penalties {
       check_id(id, logits, "logit_bias");
       if (logits[id] > banned_logit) logits[id] = bias > banned_logit ? logits[id] + bias : banned_logit;
     }
-    const bool penalizes =
-        options.repetition_penalty != 1 || options.frequency_penalty != 0 || options.presence_penalty != 0;
-    if (!penalizes && options.no_repeat_ngram == 0) return;
+    if (!options.penalizes_repeats()) return;
     if (prompt_length < 0 || prompt_length > std::ssize(history)) {
       throw InputError("prompt_length is ", prompt_length, " but the history has ", history.size(),
                        " tokens");
     }
     for (const TokenId id : history) check_id(id, logits, "the history");
-    if (penalizes) penalize_repeats(options, logits, history, prompt_length);
+    penalize_repeats(options, logits, history, prompt_length);
     if (options.no_repeat_ngram > 0) ban_repeated_ngrams(options.no_repeat_ngram, logits, history);
   }
 

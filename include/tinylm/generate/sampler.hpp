@@ -22,10 +22,14 @@ struct TokenProbability {
   float probability;
 };
 
+/// What to do when the penalties ban every token that was left, as a constraint makes likely.
+enum class AtDeadEnd { fail, skip_penalties };
+
 /// One for each sequence. Only its first call allocates.
 class Sampler {
  public:
-  Sampler(const SamplingOptions& options, std::uint64_t seed) : options_(options), random_(seed) {
+  Sampler(const SamplingOptions& options, std::uint64_t seed, AtDeadEnd at_dead_end = AtDeadEnd::fail)
+      : options_(options), at_dead_end_(at_dead_end), random_(seed) {
     options_.validate();
   }
 
@@ -59,7 +63,7 @@ class Sampler {
   /// Sets `ids_` and their `weights_`.
   void filter(std::span<float> logits, std::span<const TokenId> history, Index prompt_length) {
     detail::refuse_nan(logits);
-    penalties_.apply(options_, logits, history, prompt_length);
+    penalize(logits, history, prompt_length);
     const bool greedy = options_.temperature < coldest;
     const detail::Candidates candidates = keep_top_k(logits, greedy ? 1 : options_.top_k);
     const float largest = detail::largest_logit(candidates.logits);
@@ -74,6 +78,15 @@ class Sampler {
     if (greedy) return keep_lowest_id();
     if (options_.top_p < 1) keep_top_p(std::ssize(logits));
     if (options_.min_p > 0) drop_below(options_.min_p);  // The largest weight is 1.
+  }
+
+  void penalize(std::span<float> logits, std::span<const TokenId> history, Index prompt_length) {
+    const bool may_undo = at_dead_end_ == AtDeadEnd::skip_penalties && options_.penalizes_repeats();
+    if (may_undo) unpenalized_.assign(logits.begin(), logits.end());
+    penalties_.apply(options_, logits, history, prompt_length);
+    if (may_undo && std::ranges::all_of(logits, [](float logit) { return logit <= banned_logit; })) {
+      std::ranges::copy(unpenalized_, logits.begin());
+    }
   }
 
   detail::Candidates keep_top_k(std::span<const float> logits, Index k) {
@@ -151,8 +164,10 @@ class Sampler {
   }
 
   SamplingOptions options_;
+  AtDeadEnd at_dead_end_;
   Random random_;
   Penalties penalties_;
+  std::vector<float> unpenalized_;
   detail::TopK top_k_;
   std::vector<TokenId> all_ids_;
   detail::Scratch<float> weight_memory_, heavy_memory_;

@@ -33,6 +33,10 @@ struct SamplingOptions {
   /// Added to the logits of these ids. Minus infinity bans one.
   std::vector<std::pair<TokenId, float>> logit_bias = {};
 
+  bool penalizes_repeats() const {
+    return repetition_penalty != 1 || frequency_penalty != 0 || presence_penalty != 0 || no_repeat_ngram > 0;
+  }
+
   /// Throws a ConfigError that names the first setting out of range.
   void validate() const {
     const auto require = [](const char* name, auto value, bool in_range, const char* range) {

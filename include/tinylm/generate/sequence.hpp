@@ -43,10 +43,12 @@ class Sequence {
         prompt_length_(std::ssize(tokens_)),
         cache_(model.network.make_cache(options_.cache_format)),
         seed_(options_.seed ? *options_.seed : fresh_seed()),
-        sampler_(std::in_place, sampling, seed_),
+        sampler_(std::in_place, sampling, seed_,
+                 options_.constraint ? AtDeadEnd::skip_penalties : AtDeadEnd::fail),
         stops_(options_.stop),
-        banned_ids_(find_banned_ids()) {
+        banned_ids_(find_banned_ids(sampling)) {
     check_request(sampling);
+    if (options_.constraint) begin_draft();
     result_.seed = seed_;
     if (prompt_length_ > context_) window_start_ = prompt_length_ - context_;
     check_length();
@@ -74,6 +76,7 @@ class Sequence {
     if (options_.logprobs) model_logits_.assign(logits.begin(), logits.end());
     logits = logits.first(model_.tokenizer->size());  // spare rows of a padded vocabulary have no text
     for (const TokenId id : banned_ids_) logits[id] = banned_logit;
+    if (options_.constraint) options_.constraint->mask(draft(), logits);
     const TokenId id = sampler_->sample(logits, window(), std::max<Index>(prompt_length_ - window_start_, 0));
     tokens_.push_back(id);
     result_.ids.push_back(id);
@@ -83,9 +86,13 @@ class Sequence {
     }
 
     if (is_end(id) && !options_.ignore_eos) return finish(FinishReason::stop);
-    if (!model_.tokenizer->is_special(id))
-      emit(stops_.push(characters_.push(model_.tokenizer->token_bytes(id))));
+    const std::string_view bytes = model_.tokenizer->is_special(id) ? "" : model_.tokenizer->token_bytes(id);
+    emit(stops_.push(characters_.push(bytes)));
     if (stops_.stopped()) return finish(FinishReason::stop);
+    if (options_.constraint) {
+      output_bytes_ += bytes;
+      if (options_.constraint->is_complete(draft())) return finish(FinishReason::stop);
+    }
     check_length();
     // Every cached key depends on its position and on the tokens before it, so a new window starts afresh.
     const bool slides = std::ssize(window()) > context_;
@@ -113,9 +120,27 @@ class Sequence {
     return std::exchange(cache_, KvCache<float>(cache_.layout()));
   }
 
+  Index tokens_left() const {
+    const Index allowed = options_.max_tokens - std::ssize(result_.ids);
+    return options_.slide ? allowed : std::min(allowed, context_ - std::ssize(tokens_));
+  }
+
   void check_length() {
-    const bool is_full = !options_.slide && std::ssize(tokens_) >= context_;
-    if (is_full || std::ssize(result_.ids) >= options_.max_tokens) finish(FinishReason::length);
+    if (tokens_left() <= 0) finish(FinishReason::length);
+  }
+
+  Draft draft() const {
+    return {*model_.tokenizer, prompt_bytes_, output_bytes_, result_.ids,
+            tokens_left(),     banned_ids_,   options_.stop};
+  }
+
+  void begin_draft() {
+    if (options_.prompt.allow_unknown &&
+        std::ranges::count(tokens_, model_.tokenizer->unknown_id().value_or(-1)) > 0) {
+      throw InputError("a constraint cannot read a prompt with characters outside the vocabulary");
+    }
+    prompt_bytes_ = model_.tokenizer->decode(tokens_);
+    options_.constraint->check(draft());
   }
 
   /// Releases what was held back for the rest of a character or of a stop string.
@@ -135,14 +160,17 @@ class Sequence {
     return std::count(model_.text.end_ids.begin(), model_.text.end_ids.end(), id) > 0;
   }
 
-  /// Our control tokens, unless they have a part to play.
-  std::vector<TokenId> find_banned_ids() const {
+  /// Our control tokens, unless they have a part to play, and what the request bans.
+  std::vector<TokenId> find_banned_ids(const SamplingOptions& sampling) const {
     const Tokenizer& tokenizer = *model_.tokenizer;
     const bool starts_documents = options_.ignore_eos && model_.text.is_wrapped();
     std::vector<TokenId> banned;
     for (const auto id : {tokenizer.unknown_id(), tokenizer.find_special("<pad>"),
                           tokenizer.find_special("<bos>"), tokenizer.find_special("<eos>")}) {
       if (id && !is_end(*id) && !(starts_documents && id == model_.text.begin_id)) banned.push_back(*id);
+    }
+    for (const auto& [id, bias] : sampling.logit_bias) {
+      if (bias <= banned_logit) banned.push_back(id);
     }
     return banned;
   }
@@ -180,6 +208,7 @@ class Sequence {
   Utf8Stream characters_;
   StopMatcher stops_;
   std::vector<TokenId> banned_ids_;
+  std::string prompt_bytes_, output_bytes_;  // kept only for a constraint
   std::vector<float> model_logits_;
   Completion result_;
   std::exception_ptr failure_;
