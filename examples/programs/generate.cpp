@@ -24,6 +24,9 @@ struct Flags {
   Index count = 1;
   SamplingOptions sampling;
   GenerateOptions options;
+  PoemOptions poem;
+  std::vector<std::filesystem::path> corpus_files;
+  std::string encoding = "UTF-8";
 
   explicit Flags(CLI::App& app) {
     model.add_to(app)->required();
@@ -71,7 +74,22 @@ struct Flags {
         ->allow_extra_args(false);
     app.add_option("--logprobs", options.logprobs,
                    "With --json, log-probabilities and this many alternatives");
+
+    app.option_defaults()->group("Poems");
+    add_choice(app, "--form", poem.form, forms_by_name,
+               "Five (wu) or seven (qi) characters a line, in four lines (jue) or eight (lv)");
+    app.add_option("--acrostic", poem.acrostic, "The first character of each line");
+    app.add_flag("--rhyme", poem.rhyme,
+                 "End the even lines in one rhyme of modern Mandarin (Zhonghua Xinyun)");
+    app.add_flag("--after-prompt", poem.after_prompt,
+                 "The prompt is a title or a request; a whole poem follows it");
+    auto* recitation =
+        app.add_option("--recitation", corpus_files, "Corpus files; reports how much was copied from them")
+            ->default_str("");
+    app.add_option("--encoding", encoding, "Their encoding, as iconv names it")->needs(recitation);
   }
+
+  bool wants_poem() const { return poem.form || !poem.acrostic.empty() || poem.rhyme || poem.after_prompt; }
 };
 
 std::string read_prompt(const Flags& flags) {
@@ -92,6 +110,24 @@ nlohmann::json to_json(const Completion& sample) {
     json["logprobs"].push_back({{"id", chosen.id}, {"logprob", chosen.logprob}, {"top", top}});
   }
   return json;
+}
+
+nlohmann::json report_recitation(std::string_view prompt,
+                                 const std::vector<std::shared_ptr<Sequence>>& samples,
+                                 const Corpus& corpus) {
+  std::vector<Document> texts;
+  texts.reserve(samples.size());
+  for (const auto& sample : samples) texts.push_back({prompt, sample->result().text});
+  const Recitation recitation = check_recitation(texts, corpus);
+  const Index span_length = count_code_points(recitation.longest_span);
+  std::printf("\n%td of %td lines occur in the corpus (%.1f%%); the longest copied span has %td characters: ",
+              recitation.copied_lines, recitation.lines, 100 * recitation.copied_share(), span_length);
+  std::cout << recitation.longest_span << '\n';
+  return {{"lines", recitation.lines},
+          {"copied_lines", recitation.copied_lines},
+          {"copied_share", recitation.copied_share()},
+          {"longest_span", recitation.longest_span},
+          {"longest_span_characters", span_length}};
 }
 
 /// Streams the earliest unfinished sample. The later ones catch up when their turn comes.
@@ -130,12 +166,17 @@ nlohmann::json run(const Flags& flags, bool wants_json) {
   const LanguageModel model = flags.model.load();
   const std::vector<TokenId> prompt_ids = encode_prompt(model, prompt, flags.options.prompt);
   const std::uint64_t seed = flags.options.seed.value_or(fresh_seed());
+  GenerateOptions options = flags.options;
+  if (flags.wants_poem()) options.constraint = std::make_shared<PoemConstraint>(*model.tokenizer, flags.poem);
+  std::optional<Corpus> corpus;
+  if (!flags.corpus_files.empty()) {
+    corpus = read_corpus(flags.corpus_files, {model.text.plain_text_documents(), flags.encoding});
+  }
 
   const Stopwatch clock;
   Generator generator(model);
   std::vector<std::shared_ptr<Sequence>> samples;
   for (Index i = 0; i < flags.count; ++i) {
-    GenerateOptions options = flags.options;
     options.seed = sample_seed(seed, i);
     samples.push_back(generator.add(prompt_ids, flags.sampling, options));
   }
@@ -158,11 +199,13 @@ nlohmann::json run(const Flags& flags, bool wants_json) {
   std::cout.flush();
   std::fprintf(stderr, "first token after %.3f s, %zu in all at %.0f tokens/s; seed %" PRIu64 "\n",
                first_token_seconds, tokens, rate, seed);
-  return {{"samples", list},
-          {"seed", seed},
-          {"prompt_tokens", prompt_ids.size()},
-          {"first_token_seconds", first_token_seconds},
-          {"tokens_per_second", rate}};
+  nlohmann::json result = {{"samples", list},
+                           {"seed", seed},
+                           {"prompt_tokens", prompt_ids.size()},
+                           {"first_token_seconds", first_token_seconds},
+                           {"tokens_per_second", rate}};
+  if (corpus) result["recitation"] = report_recitation(prompt, samples, *corpus);
+  return result;
 }
 
 }  // namespace
