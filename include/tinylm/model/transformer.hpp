@@ -112,8 +112,20 @@ class Transformer {
     return loss;
   }
 
+  /// Runs one sequence, and calls visit(layer, head, weights [tokens, tokens]) for each head in order.
+  template <class Visit>
+  void visit_attention(std::span<const TokenId> tokens, Visit visit) const {
+    Workspace<Scalar> workspace;
+    run_blocks(Batch<Scalar>().add(tokens), workspace, Pass::inspection);
+    for (Index layer = 0; layer < config_.layers; ++layer) {
+      for (Index head = 0; head < config_.heads; ++head) {
+        visit(layer, head, blocks_[layer].attention().weights(workspace.blocks[layer].attention, head));
+      }
+    }
+  }
+
  private:
-  enum class Pass { training, all_rows, last_rows };
+  enum class Pass { training, inspection, all_rows, last_rows };
 
   /// Leaves each token's final features in `workspace.x`.
   void run_blocks(const Batch<Scalar>& batch, Workspace<Scalar>& workspace, Pass pass,
@@ -121,9 +133,10 @@ class Transformer {
     Tensor<Scalar>& x = workspace.x;
     embed(batch, x);
     embedding_dropout_.forward(x, seed);
-    if (pass == Pass::training) workspace.blocks.resize(config_.layers);
+    const bool keeps_activations = pass == Pass::training || pass == Pass::inspection;
+    if (keeps_activations) workspace.blocks.resize(config_.layers);
     for (Index layer = 0; layer < config_.layers; ++layer) {
-      auto& saved = workspace.blocks[pass == Pass::training ? layer : 0];
+      auto& saved = workspace.blocks[keeps_activations ? layer : 0];
       blocks_[layer].add_attention(x, batch.segments, saved, seed);
       // After the last attention no token reads another, so rows that nobody asked for can stop.
       if (pass == Pass::last_rows && layer == config_.layers - 1) keep_last_rows(batch.segments, x);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tinylm/nn/dot_product_attention.hpp"
 #include "tinylm/nn/linear.hpp"
 #include "tinylm/nn/norm.hpp"
 #include "tinylm/nn/positions.hpp"
@@ -82,6 +83,18 @@ class Attention {
       key_norm_->backward(saved.key_norm, keys(saved), keys(saved), gradients);
     }
     qkv_.backward(x, saved.qkv, dx, gradients);
+  }
+
+  /// [rows, rows]: how much each token drew on each in `head`, after `forward` on one whole sequence. The
+  /// tiles never hold this matrix, so it is made from the queries and keys that they used.
+  Tensor<Scalar> weights(Activations& saved, Index head) const {
+    const auto of_head = [&](View<Scalar> all, Index number) -> View<Scalar> {
+      return all.middleCols(number * options_.head_size, options_.head_size);
+    };
+    return scaled_dot_product_attention<Scalar>(
+               of_head(queries(saved), head), of_head(keys(saved), head / group_),
+               of_head(values(saved), head / group_), causal_mask(saved.qkv.rows(), saved.qkv.rows()))
+        .weights;
   }
 
   KvLayout cache_layout(Index layers, std::optional<Format> format) const {
