@@ -45,6 +45,55 @@ TEST_CASE_FIXTURE(Shell, "programs: the printed flags repeat a run") {
   CHECK(contents(path / "first/model.safetensors") == contents(path / "second/model.safetensors"));
 }
 
+TEST_CASE_FIXTURE(Shell, "programs: poems in form, and the recitation check") {
+  write("verse.txt",
+        message("白日依山盡，黃河入海流。欲窮千里目，更上一層樓。\n", contents(path / "poems.txt")));
+  json(
+      "tinylm-train verse.txt --valid verse.txt --out model --documents line --steps 100 --width 16 --heads "
+      "2 --context 40");
+  const nlohmann::json poems =
+      json("tinylm-generate model --form qijue --acrostic 白黃 --rhyme --prompt 白日 --count 3 --seed 1");
+  CHECK(poems["samples"].size() == 3);
+  for (const nlohmann::json& sample : poems["samples"]) {
+    const std::string text = "白日" + sample["text"].get<std::string>();
+    CHECK((text.size() == 32 * 3 && text.find("，黃") == 7 * 3 && text.ends_with("。")));
+    CHECK(sample["finish_reason"] == "stop");
+  }
+  check_fails("tinylm-generate model --form qilv", {"64", "39"});
+  check_fails("tinylm-generate model --form sonnet", {"--form", "wujue"});
+  check_fails("tinylm-generate model --recitation missing.txt", {"missing.txt"});
+
+  const std::string copy = "tinylm-generate model --prompt 風過 --temperature 0 --recitation ";
+  const nlohmann::json recited = json(copy + "verse.txt")["recitation"];
+  CHECK((recited["copied_share"] == 1 && recited["longest_span"] == "寒江月滿樓。"));
+  write("other.txt", "江月何年初照人。\n");
+  const nlohmann::json composed = json(copy + "other.txt")["recitation"];
+  CHECK((composed["copied_share"] == 0 && composed["longest_span_characters"] == 2));
+}
+
+TEST_CASE_FIXTURE(Shell, "programs: inspecting a model") {
+  train("--out model --steps 1 --preset classic");
+  train("--out other --steps 2 --preset classic");
+  const nlohmann::json report = json("tinylm-inspect model --attention 風過寒江 --out all.svg");
+  CHECK(report["width"] == 16);
+  CHECK(report["parameters"] == 2 * 13 * 16 + 2 * (12 * 16 * 16 + 13 * 16) + 2 * 16);
+  CHECK(contents(path / "out").find("blocks.1.attention.qkv.weight") != std::string::npos);
+  CHECK(json("tinylm-inspect model --attention 風過 --layer 1 --head 0 --out one.svg")["fingerprint"] ==
+        report["fingerprint"]);
+  CHECK(json("tinylm-inspect other")["fingerprint"] != report["fingerprint"]);
+  CHECK(run("grep -c 'layer ., head .' all.svg; grep -o 'layer ., head .' one.svg; grep -c '>寒<' all.svg") ==
+        0);
+  CHECK(contents(path / "out") == "4\nlayer 1, head 0\n2\n");
+
+  check_fails("tinylm-inspect model --attention 風", {"--out"});
+  check_fails("tinylm-inspect model --attention 风 --out x.svg", {"风", "traditional"});
+  check_fails("tinylm-inspect model --attention 風 --layer 2 --out x.svg", {"--layer", "at most 1"});
+  check_fails("tinylm-inspect model --attention 月月月月月月月月月月月月月月月月月 --out x.svg",
+              {"17", "16"});
+  check_fails("tinylm-inspect model --attention 風 --out nowhere/x.svg", {"nowhere"});
+  CHECK(!exists(path / "x.svg"));
+}
+
 TEST_CASE_FIXTURE(Shell, "programs: BPE, documents and fine-tuning on instructions") {
   train("--out bpe --steps 200 --tokenizer bpe:900 --documents line --valid poems.txt");
   const nlohmann::json poem = json("tinylm-generate bpe --temperature 0")["samples"][0];

@@ -33,10 +33,7 @@ struct Flags {
     auto* prompt_flag = app.add_option("--prompt", prompt, "Text to continue");
     app.add_option("--prompt-file", prompt_file, "File that holds it, white space and all")
         ->excludes(prompt_flag);
-    app.add_flag("--allow-unknown", options.prompt.allow_unknown,
-                 "Read a character that the model lacks as <unk>");
-    app.add_flag("--parse-special", options.prompt.parse_special,
-                 "Read names such as <eos> as control tokens");
+    add_prompt_flags(app, options.prompt);
     app.add_option("--count", count, "Samples, generated together");
     app.add_option("--seed", options.seed, "Seed (default: a fresh one, which is printed)")
         ->check(unsigned_seed);

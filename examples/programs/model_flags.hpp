@@ -35,6 +35,11 @@ struct ModelFlags {
   LanguageModel load() const { return tinylm::load(folder, options); }
 };
 
+inline void add_prompt_flags(CLI::App& app, EncodeOptions& options) {
+  app.add_flag("--allow-unknown", options.allow_unknown, "Read a character that the model lacks as <unk>");
+  app.add_flag("--parse-special", options.parse_special, "Read names such as <eos> as control tokens");
+}
+
 inline void add_cache_flag(CLI::App& app, std::optional<Format>& format) {
   add_choice(app, "--cache", format, float_formats,
              "Format of the KV cache (default: f32 with f32 weights, else bf16)");
