@@ -5,7 +5,7 @@
 
 namespace tinylm::test::poems {
 
-// In two scripts. The rhyme 寒 has eight characters here, 庚 has four, and some others have only one.
+// In two scripts. Only 寒 and 庚 have enough characters here to rhyme eight lines.
 const std::string verses =
     "白日依山尽，黄河入海流。\n風過寒江月滿樓。春风还送远帆船，天边明月照空山。\n千 moon 𠮷？\n";
 const std::map<Form, Shape> shapes = {
@@ -59,16 +59,21 @@ void check_poem(const std::string& text, const PoemOptions& options) {
 
 TEST_CASE("rhymes follow the finals of Mandarin, in both scripts") {
   const std::map<std::string, std::string> examples = {
-      {"麻", "花家沙華"},   {"波", "歌多波國"}, {"皆", "月斜夜絕略"}, {"开", "来台怀開"},
-      {"微", "飞归回誰"},   {"豪", "高桥鳥了"}, {"尤", "楼流秋遊"},   {"寒", "山天船遠"},
-      {"文", "人心春雲"},   {"唐", "光乡长霜"}, {"庚", "风明东窮"},   {"齐", "衣西雨去女儿"},
-      {"支", "知时思日子"}, {"姑", "湖书無路"}};
+      {"level 麻", "花家沙"},     {"level 波", "歌多波國"}, {"level 皆", "斜絕"},
+      {"oblique 皆", "月夜雪略"}, {"level 开", "来台怀開"}, {"level 微", "飞归回誰"},
+      {"level 豪", "高桥"},       {"oblique 豪", "鳥了"},   {"level 尤", "楼流秋遊"},
+      {"level 寒", "山天船"},     {"oblique 寒", "晚遠"},   {"level 文", "人心春雲"},
+      {"level 唐", "光乡霜"},     {"level 庚", "风明东窮"}, {"level 齐", "衣西鱼儿"},
+      {"oblique 齐", "雨去女"},   {"level 支", "知时思"},   {"oblique 支", "日子"},
+      {"level 姑", "湖书無"}};
   for (const auto& example : examples) {
     for_each_character(example.second, [&](char32_t character) {
       CHECK_MESSAGE(rhyme_names(rhymes_of(character)) == example.first, to_utf8(character));
     });
   }
-  CHECK(rhyme_names(rhymes_of(U'还')) == "开 or 寒");
+  CHECK(rhyme_names(rhymes_of(U'还')) == "level 开 or level 寒");
+  CHECK((have_one_final(rhymes_of(U'长')) && rhymes_of(U'长').count() == 2));
+  CHECK((!have_one_final(rhymes_of(U'还')) && !have_one_final({})));
   CHECK(rhymes_of(U'還') == rhymes_of(U'还'));
   CHECK((rhymes_of(U'a') | rhymes_of(U'。') | rhymes_of(0x10FFFF)).none());
 }
@@ -125,7 +130,7 @@ TEST_CASE("a prompt may have line breaks or be a title, and its rhyme word may h
 }
 
 TEST_CASE("the model never takes a rhyme that it could not finish") {
-  const LanguageModel model = poet(characters("山天船寒风明空东还，。"));
+  const LanguageModel model = poet(characters("山天船寒风明空东还远，。"));
   const SamplingOptions without_east = {.logit_bias = {{model.tokenizer->encode("东")[0], banned_logit}}};
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     const std::string text =
@@ -165,6 +170,7 @@ TEST_CASE("an impossible poem is refused before any token is drawn") {
   refused({}, couplet + couplet + "白", {"character 25", "ended"});
   refused({.rhyme = true}, couplet + "白日依山尽，黄河入海流", {"new rhyme word"});
   refused({.rhyme = true}, couplet + "白日依山尽，黄河入海山", {"尤", "寒"});
+  refused({.rhyme = true}, "白日依山尽，黄河入海山。白日依山尽，黄河入海远", {"level 寒", "oblique 寒"});
   refused({.rhyme = true}, "白日依山尽，黄河入海𠮷", {"𠮷", "reading"});
   refused({.form = Form::wulv, .rhyme = true}, couplet, {"too few", "尤", "3 more"});
   refused({}, "", {"stop string", "。"}, {.stop = {"\n", "。"}});

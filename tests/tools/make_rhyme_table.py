@@ -15,7 +15,9 @@ from pathlib import Path
 READINGS = Path("/usr/share/unicode/Unihan_Readings.txt.bz2")
 COPYRIGHT = Path("/usr/share/doc/unicode-data/copyright")
 HEADER = Path(__file__).parents[2] / "include/tinylm/text/rhyme_table.hpp"
-TONE_MARKS = "[\u0300\u0301\u0304\u030c]"
+# The first and second tones are level, the third and fourth oblique. A line of verse does not end on a
+# neutral tone, so such readings are left out: 了 is liǎo there, and never le.
+TONES = {"level": "[\u0304\u0301]", "oblique": "[\u030c\u0300]"}
 
 # The fourteen rhymes of Zhonghua Xinyun, each with a pattern for the pinyin syllables that it takes.
 # The first match counts, so the special spellings come before the plain vowels.
@@ -39,26 +41,23 @@ RHYMES = {
 
 def rhyme_of(reading: str) -> str | None:
     """None for a syllable without a vowel, such as "ng"."""
-    syllable = unicodedata.normalize("NFC", re.sub(TONE_MARKS, "", reading))
+    syllable = unicodedata.normalize("NFC", re.sub("|".join(TONES.values()), "", reading))
     return next((name for name, pattern in RHYMES.items() if re.fullmatch(pattern, syllable)), None)
 
 
-def characters_by_rhyme(unihan: str) -> dict[str | None, set[str]]:
-    readings: dict[str, list[str]] = defaultdict(list)
+def characters_by_rhyme(unihan: str) -> dict[tuple[str | None, str], set[str]]:
+    characters: dict[tuple[str | None, str], set[str]] = defaultdict(set)
     for code, values in re.findall(r"^U\+(\w+)\t(?:kMandarin|kHanyuPinlu)\t(.*)$", unihan, re.MULTILINE):
-        readings[chr(int(code, 16))] += unicodedata.normalize("NFD", re.sub(r"\(\d+\)", "", values)).split()
-    characters: dict[str | None, set[str]] = defaultdict(set)
-    for character, all_readings in readings.items():
-        # A line of verse does not end on a neutral tone: 了 is liǎo there, and never le.
-        stressed = [reading for reading in all_readings if re.search(TONE_MARKS, reading)]
-        for reading in stressed or all_readings:
-            characters[rhyme_of(reading)].add(character)
+        for reading in unicodedata.normalize("NFD", re.sub(r"\(\d+\)", "", values)).split():
+            for tone, marks in TONES.items():
+                if re.search(marks, reading):
+                    characters[rhyme_of(reading), tone].add(chr(int(code, 16)))
     return characters
 
 
-def entry(name: str, characters: set[str]) -> str:
+def entry(name: str, tone: str, characters: set[str]) -> str:
     rows = "\n".join(f'   "{row}"' for row in textwrap.wrap("".join(sorted(characters)), 52))
-    return f'  {{"{name}",\n{rows}}},\n'
+    return f'  {{"{name}", "{tone}",\n{rows}}},\n'
 
 
 def between(text: str, start: str, end: str) -> str:
@@ -83,9 +82,9 @@ def main() -> None:
     )
     HEADER.write_text(
         f"{notice}\n#pragma once\n\n#include <string_view>\n\nnamespace tinylm::detail {{\n\n"
-        "struct RhymeEntry {\n  std::string_view name;\n  std::string_view characters;\n};\n\n"
+        "struct RhymeEntry {\n  std::string_view name, tone, characters;\n};\n\n"
         "// clang-format off\ninline constexpr RhymeEntry rhyme_table[] = {\n"
-        + "".join(entry(name, characters[name]) for name in RHYMES)
+        + "".join(entry(name, tone, characters[name, tone]) for name in RHYMES for tone in TONES)
         + "};\n// clang-format on\n\n}  // namespace tinylm::detail\n"
     )
 

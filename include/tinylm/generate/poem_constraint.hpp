@@ -89,7 +89,7 @@ class PoemConstraint : public Constraint {
       return;
     length = static_cast<std::int32_t>(characters.size());
     const RhymeSet rhymes = rhymes_of(characters.back());
-    const Word word = {id, characters.back(), rhymes.count() == 1 ? rhymes : RhymeSet()};
+    const Word word = {id, characters.back(), have_one_final(rhymes) ? rhymes : RhymeSet()};
     words_by_length_[length].push_back(word);
     for (std::size_t rhyme = 0; rhyme < rhyme_count; ++rhyme) {
       if (length == 1 && word.rhyme[rhyme]) characters_by_rhyme_[rhyme].push_back(word);

@@ -1,5 +1,6 @@
 // Which Chinese characters rhyme, by the fourteen rhymes of Zhonghua Xinyun (中华新韵). They go by the finals
-// of modern Mandarin, and not by the sounds of the Tang. Tones play no part here.
+// of modern Mandarin, and not by the sounds of the Tang. Each has a level and an oblique half, which do not
+// rhyme with each other and so count as two here.
 #pragma once
 
 #include <bitset>
@@ -20,12 +21,12 @@ using RhymeSet = std::bitset<rhyme_count>;
 
 /// One rhyme for most characters, several for one such as 还 (hái, huán), and none without a known reading.
 inline RhymeSet rhymes_of(char32_t character) {
-  static const std::vector<std::uint16_t> by_code_point = [] {
-    std::vector<std::uint16_t> sets;
+  static const std::vector<std::uint32_t> by_code_point = [] {
+    std::vector<std::uint32_t> sets;
     for (std::size_t rhyme = 0; rhyme < rhyme_count; ++rhyme) {
       for_each_character(detail::rhyme_table[rhyme].characters, [&](char32_t member) {
         if (member >= sets.size()) sets.resize(member + 1);
-        sets[member] |= 1 << rhyme;
+        sets[member] |= 1U << rhyme;
       });
     }
     return sets;
@@ -33,11 +34,20 @@ inline RhymeSet rhymes_of(char32_t character) {
   return character < by_code_point.size() ? by_code_point[character] : 0;
 }
 
-/// Such as "开 or 寒".
+/// Whether the rhymes differ in tone at most, as those of 看 (kān, kàn) do.
+inline bool have_one_final(RhymeSet rhymes) {
+  for (std::size_t level = 0; level < rhyme_count; level += 2) {  // its oblique half comes next
+    if ((rhymes & RhymeSet(0b11U << level)).any()) return (rhymes >> (level + 2)).none();
+  }
+  return false;
+}
+
+/// Such as "level 开 or level 寒".
 inline std::string rhyme_names(RhymeSet rhymes) {
   std::string names;
   for (std::size_t rhyme = 0; rhyme < rhyme_count; ++rhyme) {
-    if (rhymes[rhyme]) names.append(names.empty() ? "" : " or ").append(detail::rhyme_table[rhyme].name);
+    const detail::RhymeEntry& entry = detail::rhyme_table[rhyme];
+    if (rhymes[rhyme]) names += message(names.empty() ? "" : " or ", entry.tone, " ", entry.name);
   }
   return names;
 }
