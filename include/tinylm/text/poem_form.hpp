@@ -93,8 +93,7 @@ class PartialPoem {
     if (own.none()) refuse(character, "a rhyme belongs, and its reading is not known");
     if (has_rhymed_on(character)) refuse(character, "a new rhyme word belongs");
     if ((rhymes_ & own).none()) {
-      refuse(character,
-             "the rhyme " + rhyme_names(rhymes_) + " belongs; in Mandarin it has " + rhyme_names(own));
+      refuse(character, "a rhyme in " + rhyme_names(rhymes_) + " belongs, not " + rhyme_names(own));
     }
     rhymes_ &= own;
     rhyme_words_.at(rhyme_word_count_++) = character;
