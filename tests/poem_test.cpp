@@ -32,7 +32,7 @@ std::shared_ptr<const Tokenizer> pieces() {
 Completion compose(const LanguageModel& model, const PoemOptions& poem, std::string_view prompt = "",
                    GenerateOptions options = {}, const SamplingOptions& sampling = {}) {
   options.seed = options.seed.value_or(1);
-  options.constraint = std::make_shared<PoemConstraint>(*model.tokenizer, poem);
+  options.constraint = std::make_shared<PoemConstraint>(model, poem);
   return generate(model, prompt, sampling, options);
 }
 
@@ -129,6 +129,13 @@ TEST_CASE("a prompt may have line breaks or be a title, and its rhyme word may h
   CHECK(compose(narrow, poem, "山山山山山，山山山山还。").text.ends_with("山。"));
 }
 
+TEST_CASE("a model of simplified script takes a prompt and an acrostic in the traditional one") {
+  LanguageModel model = poet(characters("风过楼山，。"));
+  model.text.cleaning.characters = CharacterTable("風過樓", "风过楼");
+  check_poem("风过" + compose(model, {.acrostic = "風樓"}, "風過").text,
+             {.form = Form::wujue, .acrostic = "风楼"});
+}
+
 TEST_CASE("the model never takes a rhyme that it could not finish") {
   const LanguageModel model = poet(characters("山天船寒风明空东还远，。"));
   const SamplingOptions without_east = {.logit_bias = {{model.tokenizer->encode("东")[0], banned_logit}}};
@@ -186,7 +193,7 @@ TEST_CASE("an impossible poem is refused before any token is drawn") {
   check_error<ConfigError>([] { compose(poet(characters("山，")), {}); }, {"。", "vocabulary"});
   check_error<ConfigError>([] { compose(poet(characters("abc")), {}); }, {"Chinese character"});
   check_error<ConfigError>([] { compose(poet(characters("山月，。")), {.rhyme = true}); }, {"any one rhyme"});
-  const auto foreign = std::make_shared<PoemConstraint>(*model.tokenizer, PoemOptions{});
+  const auto foreign = std::make_shared<PoemConstraint>(model, PoemOptions{});
   check_error<ConfigError>([&] { generate(poet(characters()), "", {}, {.constraint = foreign}); },
                            {"another model"});
 }

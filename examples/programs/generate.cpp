@@ -2,7 +2,7 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include "model_flags.hpp"
+#include "corpus_flags.hpp"
 
 namespace tinylm {
 namespace {
@@ -25,8 +25,8 @@ struct Flags {
   SamplingOptions sampling;
   GenerateOptions options;
   PoemOptions poem;
-  std::vector<std::filesystem::path> corpus_files;
-  std::string encoding = "UTF-8";
+  std::vector<std::string> corpus_files;
+  ReadingFlags reading;
 
   explicit Flags(CLI::App& app) {
     model.add_to(app)->required();
@@ -80,10 +80,11 @@ struct Flags {
                  "End the even lines in one rhyme of modern Mandarin (Zhonghua Xinyun)");
     app.add_flag("--after-prompt", poem.after_prompt,
                  "The prompt is a title or a request; a whole poem follows it");
-    auto* recitation =
-        app.add_option("--recitation", corpus_files, "Corpus files; reports how much was copied from them")
-            ->default_str("");
-    app.add_option("--encoding", encoding, "Their encoding, as iconv names it")->needs(recitation);
+
+    app.option_defaults()->group("Recitation");
+    app.add_option("--recitation", corpus_files, "The corpus; reports how much was copied from it")
+        ->default_str("");
+    reading.add_to(app, "as in training");
   }
 
   bool wants_poem() const { return poem.form || !poem.acrostic.empty() || poem.rhyme || poem.after_prompt; }
@@ -164,10 +165,11 @@ nlohmann::json run(const Flags& flags, bool wants_json) {
   const std::vector<TokenId> prompt_ids = encode_prompt(model, prompt, flags.options.prompt);
   const std::uint64_t seed = flags.options.seed.value_or(fresh_seed());
   GenerateOptions options = flags.options;
-  if (flags.wants_poem()) options.constraint = std::make_shared<PoemConstraint>(*model.tokenizer, flags.poem);
+  if (flags.wants_poem()) options.constraint = std::make_shared<PoemConstraint>(model, flags.poem);
   std::optional<Corpus> corpus;
   if (!flags.corpus_files.empty()) {
-    corpus = read_corpus(flags.corpus_files, {model.text.plain_text_documents(), flags.encoding});
+    corpus = flags.reading.read_training_text(flags.corpus_files, model.plain_text_documents());
+    clean(*corpus, model.text.cleaning);
   }
 
   const Stopwatch clock;
@@ -201,7 +203,7 @@ nlohmann::json run(const Flags& flags, bool wants_json) {
                            {"prompt_tokens", prompt_ids.size()},
                            {"first_token_seconds", first_token_seconds},
                            {"tokens_per_second", rate}};
-  if (corpus) result["recitation"] = report_recitation(prompt, samples, *corpus);
+  if (corpus) result["recitation"] = report_recitation(model.text.cleaning.rewrite(prompt), samples, *corpus);
   return result;
 }
 

@@ -16,17 +16,20 @@
 #include <vector>
 
 #include "tinylm/generate/constraint.hpp"
-#include "tinylm/text/corpus.hpp"
+#include "tinylm/model/language_model.hpp"
+#include "tinylm/text/lines.hpp"
 #include "tinylm/text/poem_form.hpp"
 
 namespace tinylm {
 
 class PoemConstraint : public Constraint {
  public:
-  /// For models with this tokenizer, which must outlive it.
-  PoemConstraint(const Tokenizer& tokenizer, const PoemOptions& options)
-      : tokenizer_(tokenizer), pattern_(poem_pattern(options)), after_prompt_(options.after_prompt) {
-    for (TokenId id = 0; id < tokenizer.size(); ++id) index_word(id);
+  /// The model must outlive it. The acrostic is rewritten as the model's prompts are.
+  PoemConstraint(const LanguageModel& model, PoemOptions options)
+      : tokenizer_(*model.tokenizer), after_prompt_(options.after_prompt) {
+    options.acrostic = model.text.cleaning.rewrite(options.acrostic);
+    pattern_ = poem_pattern(options);
+    for (TokenId id = 0; id < tokenizer_.size(); ++id) index_word(id);
     if (words_by_length_[1].empty()) {
       throw ConfigError("this model cannot write a poem: none of its tokens is a whole Chinese character");
     }
@@ -83,7 +86,7 @@ class PoemConstraint : public Constraint {
     const std::string_view bytes = tokenizer_.token_bytes(id);
     std::int32_t& length = lengths_.emplace_back(longest_line + 1);
     if (tokenizer_.is_special(id) || find_invalid_utf8(bytes)) return;
-    const std::u32string characters = utf8::utf8to32(bytes);
+    const std::u32string characters = to_code_points(bytes);
     if (characters.empty() || characters.size() > longest_line ||
         !std::ranges::all_of(characters, is_chinese))
       return;
@@ -169,7 +172,7 @@ class PoemConstraint : public Constraint {
       return is_chinese(character) || spellings_.contains(character);
     };
     for (const std::string& stop : draft.stop) {
-      if (std::ranges::all_of(utf8::utf8to32(stop), may_occur)) {
+      if (std::ranges::all_of(to_code_points(stop), may_occur)) {
         throw ConfigError("the stop string '", stop, "' could cut the poem short");
       }
     }

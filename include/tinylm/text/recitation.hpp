@@ -51,7 +51,7 @@ inline Recitation check_recitation(std::span<const Document> samples, const Corp
   std::vector<Place> places;
   const auto append = [&](std::string_view part) {
     if (find_invalid_utf8(part)) throw InputError("sample ", places.size() + 1, " is not valid UTF-8");
-    joined += utf8::utf8to32(part);
+    joined += to_code_points(part);
     return std::ssize(joined);
   };
   for (const auto& [prompt, text] : samples)
