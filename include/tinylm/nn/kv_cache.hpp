@@ -36,14 +36,14 @@ class KvCache {
   const KvLayout& layout() const { return layout_; }
   Index size() const { return size_; }
   Index capacity() const { return std::ssize(pages_) * page_size; }
-  Index bytes() const { return std::ssize(pages_) * page_cells() * Index{sizeof(Scalar)}; }
+  Index page_bytes() const { return page_cells() * Index{sizeof(Scalar)}; }
+  Index bytes() const { return std::ssize(pages_) * page_bytes(); }
 
   /// Allocates ahead, so that growing to `positions` allocates nothing.
   void reserve(Index positions) {
     if (capacity() >= positions) return;
     const Index new_pages = ceil_div(positions - capacity(), page_size);
-    check_fits_in_memory("the KV cache",
-                         bytes_of_all_caches + new_pages * page_cells() * Index{sizeof(Scalar)});
+    check_fits_in_memory("the KV cache", bytes_of_all_caches + new_pages * page_bytes());
     while (capacity() < positions) pages_.push_back(new_page());
   }
 
