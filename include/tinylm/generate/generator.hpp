@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <limits>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -17,6 +18,8 @@ struct BatchOptions {
   Index max_sequences = 64;  // in one step; later ones wait their turn
   Index prefill_rows = 512;  // prompt tokens in one step, so that a long prompt does not stall the others
   Index kept_sequences = 4;  // finished ones whose caches stay, for prompts that begin the same way
+  /// For all caches together. A page that two of them share counts twice.
+  Index cache_bytes = std::numeric_limits<Index>::max();
 };
 
 /// For one thread at a time. The model must outlive it.
@@ -33,8 +36,7 @@ class Generator {
 
   std::shared_ptr<Sequence> add(std::vector<TokenId> prompt, const SamplingOptions& sampling = {},
                                 GenerateOptions options = {}) {
-    return waiting_.emplace_back(
-        std::make_shared<Sequence>(model_, std::move(prompt), sampling, std::move(options)));
+    return add(make_sequence(std::move(prompt), sampling, std::move(options)));
   }
 
   std::shared_ptr<Sequence> add(std::string_view prompt, const SamplingOptions& sampling = {},
@@ -42,7 +44,44 @@ class Generator {
     return add(encode_prompt(model_, prompt, options.prompt), sampling, options);
   }
 
+  std::shared_ptr<Sequence> add(std::shared_ptr<Sequence> sequence) {
+    return waiting_.emplace_back(std::move(sequence));
+  }
+
+  /// Checks a request without adding it. Any thread may call this and `context_for`.
+  std::shared_ptr<Sequence> make_sequence(std::vector<TokenId> prompt, const SamplingOptions& sampling,
+                                          GenerateOptions options) const {
+    options.context = context_for(options);
+    return std::make_shared<Sequence>(model_, std::move(prompt), sampling, std::move(options));
+  }
+
+  /// The context that `options` ask for, or as much of it as `cache_bytes` can hold.
+  Index context_for(const GenerateOptions& options) const {
+    const Index page_bytes = model_.network.make_cache(options.cache_format).page_bytes();
+    if (options_.cache_bytes < page_bytes) {
+      throw ConfigError("the cache needs at least ", page_bytes, " bytes, not ", options_.cache_bytes);
+    }
+    return std::min(model_.network.config().checked_context(options.context),
+                    options_.cache_bytes / page_bytes * page_size);
+  }
+
+  /// As `Sequence::cancel`, and a sequence that waits gives up its place at once.
+  void cancel(const std::shared_ptr<Sequence>& sequence) {
+    sequence->attempt([&] { sequence->cancel(); });
+    std::erase(waiting_, sequence);
+  }
+
   bool is_idle() const { return running_.empty() && waiting_.empty(); }
+  Index running_count() const { return std::ssize(running_); }
+  Index waiting_count() const { return std::ssize(waiting_); }
+
+  /// What counts against the limit of that name.
+  Index cache_bytes() const {
+    Index bytes = 0;
+    for (const KeptCache& kept : kept_) bytes += kept.cache.bytes();
+    for (const auto& sequence : running_) bytes += bytes_needed(*sequence);
+    return bytes;
+  }
 
   /// One pass through the model: a token for each sequence that has read its prompt, and more of the prompt
   /// for the others. A sequence that fails ends alone, and its `result` throws the error.
@@ -71,20 +110,44 @@ class Generator {
   }
 
  private:
+  static constexpr Index page_size = KvCache<float>::page_size;
+
   struct KeptCache {
     std::vector<TokenId> tokens;
     KvCache<float> cache;
   };
 
+  /// To read its whole window.
+  static Index bytes_needed(const Sequence& sequence) {
+    const Index pages = ceil_div(std::ssize(sequence.window()), page_size);
+    return std::max(sequence.cache_.bytes(), pages * sequence.cache_.page_bytes());
+  }
+
+  /// Places and memory go to the sequences in the order that they came, and what is left to the kept caches.
   void update_running() {
     std::erase_if(running_, [&](const std::shared_ptr<Sequence>& sequence) {
       if (sequence->is_finished()) keep_cache(*sequence);
       return sequence->is_finished();
     });
-    while (!waiting_.empty() && std::ssize(running_) < options_.max_sequences) {
-      if (!waiting_.front()->is_finished()) running_.push_back(std::move(waiting_.front()));
-      waiting_.pop_front();
+    Index free_bytes = options_.cache_bytes;
+    for (const auto& sequence : running_) free_bytes -= bytes_needed(*sequence);
+    while (free_bytes < 0 && running_.size() > 1) free_bytes += pause_newest();
+    for (; !waiting_.empty() && std::ssize(running_) < options_.max_sequences; waiting_.pop_front()) {
+      if (waiting_.front()->is_finished()) continue;
+      if (bytes_needed(*waiting_.front()) > free_bytes && !running_.empty()) break;
+      free_bytes -= bytes_needed(*waiting_.front());
+      running_.push_back(std::move(waiting_.front()));
     }
+    while (!kept_.empty() && cache_bytes() > options_.cache_bytes) kept_.pop_front();
+  }
+
+  /// Takes away its cache, which it will compute again with the same result. Returns the bytes freed.
+  Index pause_newest() {
+    Sequence& sequence = *waiting_.emplace_front(std::move(running_.back()));
+    running_.pop_back();
+    const Index bytes = bytes_needed(sequence);
+    sequence.cache_ = KvCache<float>(sequence.cache_.layout());
+    return bytes;
   }
 
   void keep_cache(Sequence& sequence) {
