@@ -1,0 +1,72 @@
+// Phrases that must not appear in a prompt or in the output. They match as stop strings do: byte for byte.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tinylm/generate/stop_strings.hpp"
+
+namespace tinylm {
+
+class Blocklist {
+ public:
+  Blocklist() : matcher_({}) {}
+
+  /// One phrase a line. White space around it and empty lines are dropped.
+  explicit Blocklist(std::string_view lines) : matcher_(phrases_in(lines)) {}
+
+  bool occurs_in(std::string_view text) const {
+    StopMatcher matcher = matcher_;
+    matcher.push(text);
+    return matcher.stopped();
+  }
+
+  const StopMatcher& matcher() const { return matcher_; }
+
+ private:
+  static std::vector<std::string> phrases_in(std::string_view lines) {
+    if (const auto offset = find_invalid_utf8(lines)) {
+      throw ConfigError("the blocklist is not valid UTF-8 at byte ", *offset);
+    }
+    lines = without_byte_order_mark(lines);
+    constexpr std::string_view white_space = " \t\r\n";
+    std::vector<std::string> phrases;
+    for (std::size_t start = 0; (start = lines.find_first_not_of(white_space, start)) != lines.npos;) {
+      const std::string_view line = lines.substr(start, lines.find('\n', start) - start);
+      phrases.emplace_back(line.substr(0, line.find_last_not_of(white_space) + 1));
+      start += line.size();
+    }
+    return phrases;
+  }
+
+  StopMatcher matcher_;
+};
+
+/// Lets output through up to the first listed phrase, even one that the prompt has begun.
+class PhraseFilter {
+ public:
+  PhraseFilter(const Blocklist& blocklist, std::string_view prompt) : matcher_(blocklist.matcher()) {
+    const std::string_view last_line = prompt.substr(prompt.rfind('\n') + 1);
+    held_of_prompt_ = last_line.size() - matcher_.push(last_line).size();
+  }
+
+  /// Returns the output that is now safe to show. The last call releases what was held back.
+  std::string push(std::string_view text, bool is_last) {
+    std::string safe = matcher_.push(text);
+    if (is_last) safe += matcher_.finish();
+    const std::size_t of_prompt = std::min(held_of_prompt_, safe.size());
+    held_of_prompt_ -= of_prompt;
+    return safe.substr(of_prompt);
+  }
+
+  bool is_blocked() const { return matcher_.stopped(); }
+
+ private:
+  StopMatcher matcher_;
+  std::size_t held_of_prompt_ = 0;
+};
+
+}  // namespace tinylm
