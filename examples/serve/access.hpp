@@ -1,0 +1,87 @@
+// Who may use the server.
+#pragma once
+
+#include <arpa/inet.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "api_error.hpp"
+
+namespace tinylm::serve {
+
+struct AccessOptions {
+  std::string host = "127.0.0.1";  // the address to listen on
+  std::string api_key = {};
+  bool allow_no_key = false;
+  std::vector<std::string> allowed_hosts = {};  // such as the name of a proxy in front
+};
+
+class Access {
+ public:
+  explicit Access(AccessOptions options) : options_(std::move(options)) {
+    if (is_loopback(options_.host) || !options_.api_key.empty() || options_.allow_no_key) return;
+    throw ConfigError("--host ", options_.host, " lets other machines in: set TINYLM_API_KEY, or pass ",
+                      "--api-key-file or --allow-no-key");
+  }
+
+  /// Any web page can make its visitor's browser call this machine. The browser then sends that page's
+  /// `Origin`, or, if the page's own name was pointed here, that name as `Host`.
+  void check_site(const std::string& host, const std::string& origin) const {
+    if (is_loopback(options_.host) && !is_ours(name_in(host))) {
+      throw ApiError(403, "the Host header does not name this machine; see --allow-host", "foreign_host");
+    }
+    if (!origin.empty() && origin != "http://" + host && origin != "https://" + host) {
+      throw ApiError(403, "the Origin header names another site", "foreign_origin");
+    }
+  }
+
+  void check_key(const std::string& authorization) const {
+    constexpr std::string_view scheme = "Bearer ";
+    if (options_.api_key.empty()) return;
+    const bool is_bearer = strncasecmp(authorization.c_str(), scheme.data(), scheme.size()) == 0;
+    if (is_bearer && is_the_key(authorization.substr(scheme.size()))) return;
+    throw ApiError(401, "the API key is missing or wrong; send 'Authorization: Bearer KEY'",
+                   "invalid_api_key");
+  }
+
+ private:
+  static bool is_same_name(const std::string& a, const std::string& b) {
+    return strcasecmp(a.c_str(), b.c_str()) == 0;
+  }
+
+  static bool is_loopback(const std::string& name) {
+    in_addr address{};
+    if (inet_pton(AF_INET, name.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24 == 127;
+    return name == "::1" || is_same_name(name, "localhost");
+  }
+
+  /// Without the port, which a tunnel may change, and the brackets around an IPv6 address.
+  static std::string name_in(const std::string& host) {
+    return host.starts_with('[') ? host.substr(1, host.find(']') - 1) : host.substr(0, host.find(':'));
+  }
+
+  bool is_ours(const std::string& name) const {
+    const auto is_it = [&](const std::string& allowed) { return is_same_name(name, allowed); };
+    return is_loopback(name) ||
+           std::any_of(options_.allowed_hosts.begin(), options_.allowed_hosts.end(), is_it);
+  }
+
+  /// Its time does not tell how much of a guess is right.
+  bool is_the_key(const std::string& guess) const {
+    const std::string& key = options_.api_key;
+    std::size_t difference = guess.size() ^ key.size();
+    for (std::size_t i = 0; i < guess.size(); ++i) {
+      difference |= static_cast<unsigned char>(guess[i] ^ key[i % key.size()]);
+    }
+    return difference == 0;
+  }
+
+  AccessOptions options_;
+};
+
+}  // namespace tinylm::serve

@@ -1,0 +1,157 @@
+// The routes: each turns a request into a job, and the job's progress into a response.
+#pragma once
+
+#include <chrono>
+#include <cstdio>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "access.hpp"
+#include "answer.hpp"
+#include "http_server.hpp"
+#include "metrics.hpp"
+#include "page.hpp"
+
+namespace tinylm::serve {
+
+struct ApiOptions {
+  /// A stream's tokens are sent together this often, since each write takes a core from the model.
+  double stream_interval_seconds = 0.03;
+  bool quiet = false;
+};
+
+class Api {
+ public:
+  Api(const ServedModel& served, Scheduler& scheduler, const Access& access, const ApiOptions& options)
+      : served_(served), scheduler_(scheduler), access_(access), options_(options) {
+    check_fraction("stream-interval", options.stream_interval_seconds);
+  }
+
+  void add_routes_to(HttpServer& server) {
+    using HttpRequest = httplib::Request;
+    server.guard = [this](const HttpRequest& request) {
+      access_.check_site(request.get_header_value("Host"), request.get_header_value("Origin"));
+      const bool is_public = request.path == "/" || request.path == "/health";
+      if (!is_public) access_.check_key(request.get_header_value("Authorization"));
+    };
+    server.on_answered = [this](const Exchange& exchange, int status) { record(exchange, status); };
+
+    server.post("/v1/completions", [this](const std::string& body, Response& response) {
+      generate(read_call(Endpoint::completions, body, served_), response);
+    });
+    server.post("/v1/chat/completions", [this](const std::string& body, Response& response) {
+      generate(read_call(Endpoint::chat, body, served_), response);
+    });
+    server.get("/v1/models", [this](const HttpRequest&, Response& response) {
+      set_json(response, {{"object", "list"}, {"data", Json::array({served_.to_json()})}});
+    });
+    server.get("/v1/models/(.+)", [this](const HttpRequest& request, Response& response) {
+      served_.check_name(request.matches[1]);
+      set_json(response, served_.to_json());
+    });
+    server.get("/health", [](const HttpRequest&, Response& response) {
+      set_json(response, {{"status", "ok"}});
+    });
+    server.get("/metrics", [this](const HttpRequest&, Response& response) {
+      response.set_content(metrics_.text(scheduler_.stats(), served_.fingerprint),
+                           "text/plain; version=0.0.4");
+    });
+    server.get("/", [](const HttpRequest&, Response& response) {
+      response.set_header("Content-Security-Policy", page_policy);
+      response.set_content(page, "text/html; charset=utf-8");
+    });
+  }
+
+ private:
+  using Response = httplib::Response;
+
+  static void set_json(Response& response, const Json& json) {
+    response.set_content(to_text(json), "application/json");
+  }
+
+  void generate(Call call, Response& response) {
+    check_prompts(call);
+    const std::shared_ptr<Job> job = scheduler_.submit(call.request);
+    const auto answer = std::make_shared<Answer>(served_, std::move(call));
+    if (!answer->is_streamed()) {
+      wait(*job, &Job::wait_until_done);
+      return set_json(response, answer->whole(take(*job)));
+    }
+    // The status waits for the first token, so that a failure before it is an ordinary HTTP error.
+    wait(*job, &Job::wait_for_news);
+    response.set_chunked_content_provider(
+        "text/event-stream", [this, job, answer, first = take(*job)](std::size_t, httplib::DataSink& sink) {
+          return stream(*job, *answer, first, sink);
+        });
+  }
+
+  void check_prompts(const Call& call) const {
+    const Index context = scheduler_.context_for(call.request.options);
+    for (const std::vector<TokenId>& prompt : call.request.prompts) {
+      if (std::ssize(prompt) <= context) continue;
+      throw ApiError(400,
+                     message("the prompt has ", prompt.size(), " tokens, and the context holds ", context),
+                     "context_length_exceeded", call.prompt_field());
+    }
+    for (const std::string& text : call.texts) {
+      if (!scheduler_.options().blocklist.occurs_in(text)) continue;
+      throw ApiError(400, "the prompt holds a phrase of the blocklist", "content_filter",
+                     call.prompt_field());
+    }
+  }
+
+  /// Returns whether the client got it all.
+  bool stream(Job& job, Answer& answer, JobProgress progress, httplib::DataSink& sink) {
+    // An empty write would end the response.
+    const auto send = [&](const std::string& text) {
+      return text.empty() || sink.write(text.data(), text.size());
+    };
+    try {
+      while (true) {
+        const bool is_done = progress.is_done;
+        if (!send(answer.events(std::move(progress)))) return false;
+        if (is_done) break;
+        job.wait_until_done(Seconds(options_.stream_interval_seconds));
+        wait(job, &Job::wait_for_news);
+        progress = take(job);
+      }
+    } catch (const std::exception&) {
+      if (!send(event(ApiError::from(std::current_exception()).to_json()))) return false;
+    }
+    sink.done();
+    return true;
+  }
+
+  /// Throws if the client leaves meanwhile. That lets go of the job, which stops it.
+  static void wait(Job& job, bool (Job::*has_come)(Seconds)) {
+    constexpr std::chrono::milliseconds between_looks{50};
+    for (bool is_there = false; !is_there;) {
+      is_there = (job.*has_come)(between_looks);
+      if (HttpServer::exchange().connection.client_has_left()) throw ApiError(499, "the client has left");
+    }
+  }
+
+  JobProgress take(Job& job) {
+    JobProgress progress = job.take();
+    if (progress.is_done) {
+      metrics_.add_generation(HttpServer::exchange().clock.seconds(), progress.first_token_seconds);
+    }
+    return progress;
+  }
+
+  /// The log holds nothing that a client wrote or was sent.
+  void record(const Exchange& exchange, int status) {
+    metrics_.add_response(status);
+    if (options_.quiet) return;
+    std::fprintf(stderr, "%s %d %.1f ms\n", exchange.route.c_str(), status, 1000 * exchange.clock.seconds());
+  }
+
+  const ServedModel& served_;
+  Scheduler& scheduler_;
+  const Access& access_;
+  const ApiOptions options_;
+  Metrics metrics_;
+};
+
+}  // namespace tinylm::serve

@@ -1,0 +1,153 @@
+// From the body of /v1/completions or /v1/chat/completions to a request for the scheduler.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "options_reader.hpp"
+#include "served_model.hpp"
+#include "tinylm/io/json_file.hpp"
+
+namespace tinylm::serve {
+
+enum class Endpoint { completions, chat };
+
+/// What to generate, and how to answer.
+struct Call {
+  Endpoint endpoint;
+  Request request = {};
+  std::vector<std::string> texts = {};  // the client's own words: each prompt, or each message
+  bool echo = false;
+  bool stream = false;
+  bool stream_usage = false;
+
+  const char* prompt_field() const { return endpoint == Endpoint::chat ? "messages" : "prompt"; }
+};
+
+/// A prompt is a text or a list of ids, and there may be a list of either.
+inline void read_prompts(Fields& fields, const LanguageModel& model, Call& call) {
+  const Json& given = fields.required("prompt");
+  if (given.is_array() && given.empty()) fields.refuse("prompt", "is an empty list");
+  const Json prompts = given.is_array() && !given[0].is_number() ? given : Json::array({given});
+  if (std::ssize(prompts) * call.request.samples > most_choices) {
+    fields.refuse("prompt", message("times 'n' makes more than ", most_choices, " choices"));
+  }
+  for (const Json& prompt : prompts) {
+    std::vector<TokenId>& ids = call.request.prompts.emplace_back();
+    if (prompt.is_array()) {
+      for (const Json& id : prompt) ids.push_back(fields.convert<TokenId>("prompt", id));
+      call.texts.push_back(fields.blaming("prompt", [&] { return model.tokenizer->decode(ids); }));
+    } else {
+      call.texts.push_back(fields.convert<std::string>("prompt", prompt));
+      ids = fields.blaming("prompt", [&] { return encode_prompt(model, call.texts.back()); });
+    }
+  }
+}
+
+inline void read_completion_fields(Fields& fields, const ServedModel& served, Call& call) {
+  read_prompts(fields, served.model, call);
+  call.request.options.logprobs = fields.number<Index>("logprobs", 0, 5);
+  call.echo = fields.get<bool>("echo").value_or(false);
+  if (call.echo && call.request.options.logprobs) {
+    fields.refuse("echo", "is not supported together with 'logprobs'", "unsupported_value");
+  }
+  fields.allow_only("best_of", {call.request.samples, 1});
+  fields.allow_only("suffix", {""});
+}
+
+/// A string, or a list of parts that are all text.
+inline std::string read_content(Fields& fields, const std::string& place) {
+  const Json& content = fields.required("content");
+  if (!content.is_array()) return fields.convert<std::string>("content", content);
+  std::string text;
+  for (const Json& item : content) {
+    Fields part(item, place + ".content");
+    part.allow_only("type", {"text"});
+    text += part.convert<std::string>("text", part.required("text"));
+    part.refuse_unread();
+  }
+  return text;
+}
+
+inline ChatMessage read_message(const Json& object, const std::string& place) {
+  Fields fields(object, place);
+  const Json& role = fields.required("role");
+  if (role != "system" && role != "developer" && role != "user" && role != "assistant") {
+    fields.refuse("role", "must be system, developer, user or assistant", "unsupported_value");
+  }
+  for (const char* key : {"tool_calls", "annotations"}) fields.allow_only(key, {Json::array()});
+  std::string content = read_content(fields, place);
+  fields.refuse_unread();
+  const Speaker speaker = role == "user"        ? Speaker::user
+                          : role == "assistant" ? Speaker::assistant
+                                                : Speaker::system;
+  return {speaker, std::move(content)};
+}
+
+inline void read_chat_fields(Fields& fields, const ServedModel& served, Call& call) {
+  if (!served.chat) {
+    throw ApiError(400, served.why_no_chat + "; use /v1/completions", "unsupported_chat_template", "model");
+  }
+  const Json& list = fields.required("messages");
+  if (!list.is_array()) fields.refuse("messages", "must be a list");
+  std::vector<ChatMessage> messages;
+  for (const Json& item : list) {
+    messages.push_back(read_message(item, message("messages[", messages.size(), "]")));
+    call.texts.push_back(messages.back().content);
+  }
+  call.request.prompts = {fields.blaming("messages", [&] { return served.chat->encode(messages); })};
+
+  const std::optional<Index> alternatives = fields.number<Index>("top_logprobs", 0, 20);
+  if (fields.get<bool>("logprobs").value_or(false)) {
+    call.request.options.logprobs = alternatives.value_or(0);
+  } else if (alternatives > 0) {
+    fields.refuse("top_logprobs", "needs 'logprobs' to be true");
+  }
+
+  for (const char* key : {"tools", "functions"}) fields.allow_only(key, {Json::array()});
+  for (const char* key : {"tool_choice", "function_call"}) fields.allow_only(key, {"none", "auto"});
+  fields.allow_only("response_format", {Json::object({{"type", "text"}})});
+  fields.allow_only("modalities", {Json::array({"text"})});
+  fields.allow_only("service_tier", {"auto", "default"});
+  fields.allow_only("store", {false});
+  // These ask for nothing.
+  for (const char* key : {"parallel_tool_calls", "metadata", "safety_identifier", "prompt_cache_key"}) {
+    fields.find(key);
+  }
+}
+
+inline void read_streaming(Fields& fields, Call& call) {
+  call.stream = fields.get<bool>("stream").value_or(false);
+  const Json* object = fields.find("stream_options");
+  if (object == nullptr) return;
+  if (!call.stream) fields.refuse("stream_options", "needs 'stream' to be true");
+  Fields options(*object, "stream_options");
+  call.stream_usage = options.get<bool>("include_usage").value_or(false);
+  options.allow_only("include_obfuscation", {false});
+  options.refuse_unread();
+}
+
+inline Json parse_body(std::string_view body) {
+  try {
+    return parse_json(body, "the body");
+  } catch (const FileError& error) {
+    throw ApiError(400, error.what(), "invalid_json");
+  }
+}
+
+inline Call read_call(Endpoint endpoint, std::string_view body, const ServedModel& served) {
+  const Json json = parse_body(body);
+  Fields fields(json);
+  served.check_name(fields.get<std::string>("model").value_or(served.name));
+  GenerateOptions defaults = served.defaults;
+  defaults.max_tokens = endpoint == Endpoint::chat ? static_cast<Index>(most_tokens) : 16;
+  Call call = {endpoint, read_options(fields, defaults)};
+  (endpoint == Endpoint::chat ? read_chat_fields : read_completion_fields)(fields, served, call);
+  read_streaming(fields, call);
+  fields.get<std::string>("user");
+  fields.refuse_unread();
+  return call;
+}
+
+}  // namespace tinylm::serve

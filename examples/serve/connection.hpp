@@ -1,0 +1,104 @@
+// A client's socket as cpp-httplib reads and writes it, with a bound on the bytes and the time of a request.
+#pragma once
+
+#include <httplib.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <string>
+#include <string_view>
+
+#include "tinylm/core/numbers.hpp"
+#include "tinylm/core/stopwatch.hpp"
+
+namespace tinylm::serve {
+
+class Connection : public httplib::Stream {
+ public:
+  explicit Connection(int socket) : socket_(socket) {}
+  Connection(const Connection&) = delete;
+
+  ~Connection() override { ::close(socket_); }
+
+  /// Sleeps until a request begins, and returns false if `seconds` pass or `alarm` becomes readable first.
+  /// The request may then keep us waiting for as long again, over all its reads and writes.
+  bool wait_for_request(double seconds, int alarm) {
+    patience_seconds_ = seconds;
+    const bool has_begun = !unread_.empty() || wait_for(POLLIN, alarm);
+    patience_seconds_ = seconds;
+    return has_begun;
+  }
+
+  /// Reading fails after this many more.
+  void allow_bytes(Index bytes) { allowed_bytes_ = bytes; }
+
+  bool has_timed_out() const { return patience_seconds_ <= 0; }
+
+  bool client_has_left() const {
+    pollfd watch = {socket_, POLLRDHUP, 0};
+    return ::poll(&watch, 1, 0) > 0;
+  }
+
+  /// Closing a socket with unread bytes resets it, and the client may lose the answer. So we let it finish.
+  void discard_the_rest() {
+    ::shutdown(socket_, SHUT_WR);
+    patience_seconds_ = 1;
+    for (const Stopwatch clock; clock.seconds() < 1 && receive();) continue;
+  }
+
+  ssize_t read(char* bytes, std::size_t size) override {
+    if (allowed_bytes_ <= 0 || (unread_.empty() && !receive())) return -1;
+    const std::size_t count = unread_.copy(bytes, size);
+    unread_.remove_prefix(count);
+    allowed_bytes_ -= static_cast<Index>(count);
+    return static_cast<ssize_t>(count);
+  }
+
+  ssize_t write(const char* bytes, std::size_t size) override {
+    return when_ready(POLLOUT, [&] { return ::send(socket_, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL); });
+  }
+
+  bool is_readable() const override { return !has_timed_out(); }
+  bool is_writable() const override { return !client_has_left(); }
+  socket_t socket() const override { return socket_; }
+
+  // Nothing here uses the addresses, so they are not looked up.
+  void get_remote_ip_and_port(std::string&, int&) const override {}
+  void get_local_ip_and_port(std::string&, int&) const override {}
+
+ private:
+  bool receive() {
+    const ssize_t count =
+        when_ready(POLLIN, [&] { return ::recv(socket_, buffer_.data(), buffer_.size(), MSG_DONTWAIT); });
+    unread_ = {buffer_.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
+    return count > 0;
+  }
+
+  template <class Transfer>
+  ssize_t when_ready(short event, const Transfer& transfer) {
+    while (true) {
+      const ssize_t count = transfer();
+      if (count >= 0 || errno != EAGAIN || !wait_for(event)) return count;
+    }
+  }
+
+  bool wait_for(short event, int alarm = -1) {
+    std::array<pollfd, 2> watches = {{{socket_, event, 0}, {alarm, POLLIN, 0}}};
+    for (int ready = 0; ready <= 0 && !has_timed_out();) {  // a signal may interrupt the wait
+      const Stopwatch clock;
+      ready = ::poll(watches.data(), watches.size(), static_cast<int>(1000 * patience_seconds_) + 1);
+      patience_seconds_ -= clock.seconds();
+    }
+    return watches[0].revents != 0;
+  }
+
+  int socket_;
+  double patience_seconds_ = 0;
+  Index allowed_bytes_ = 0;
+  std::array<char, 16384> buffer_;
+  std::string_view unread_;  // of the buffer
+};
+
+}  // namespace tinylm::serve

@@ -1,0 +1,223 @@
+// cpp-httplib with a bound on everything, errors in OpenAI's shape, and an orderly end.
+// docs/server.md lists the defaults that this replaces.
+#pragma once
+
+#include <httplib.h>
+#include <sys/eventfd.h>
+
+#include <atomic>
+#include <cstring>
+#include <functional>
+#include <semaphore>
+#include <string>
+#include <utility>
+
+#include "api_error.hpp"
+#include "connection.hpp"
+
+namespace tinylm::serve {
+
+struct HttpOptions {
+  Index max_connections = 256;
+  Index max_body_bytes = 1 << 20;
+  double client_timeout_seconds = 30;
+};
+
+/// One request and its response.
+struct Exchange {
+  Connection& connection;
+  bool is_over_limit = false;  // of connections
+  std::string route = "-";     // our own name for it, so it holds none of the client's text
+  bool is_read = false;        // to its last byte, so that another request can follow
+  Stopwatch clock = {};
+};
+
+class HttpServer : private httplib::Server {
+ public:
+  using Request = httplib::Request;
+  using Response = httplib::Response;
+  using BodyHandler = std::function<void(const std::string& body, Response&)>;
+
+  /// Sees each request before its body is read, and throws to refuse it.
+  std::function<void(const Request&)> guard;
+  std::function<void(const Exchange&, int status)> on_answered;
+
+  explicit HttpServer(const HttpOptions& options) : options_(options) {
+    check_count("max-connections", options.max_connections, 1, 900);  // cpp-httplib stops at descriptor 1024
+    check_count("max-body-bytes", options.max_body_bytes, 1, 1 << 30);
+    check_positive("client-timeout", options.client_timeout_seconds);
+    new_task_queue = [this] { return new Workers(options_.max_connections + refusing_workers); };
+    set_tcp_nodelay(true);
+    set_socket_options([](int socket) {
+      const int on = 1;  // the default, SO_REUSEPORT, would share a port that is in use
+      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    });
+    set_default_headers({{"X-Content-Type-Options", "nosniff"}, {"Cache-Control", "no-store"}});
+    set_pre_routing_handler([this](const Request& request, Response&) { return admit(request); });
+    set_post_routing_handler([this](const Request&, Response& response) { announce_closing(response); });
+    set_exception_handler([](const Request&, Response& response, const std::exception_ptr& failure) {
+      set_error(response, ApiError::from(failure));
+    });
+    set_error_handler([](const Request&, Response& response) {
+      if (response.body.empty()) set_error(response, explain(response.status));
+    });
+    set_logger(
+        [this](const Request&, const Response& response) { on_answered(exchange(), response.status); });
+  }
+
+  ~HttpServer() override { ::close(drain_alarm_); }
+
+  /// The one that the calling thread is handling.
+  static Exchange& exchange() { return *current_exchange; }
+
+  void get(const std::string& pattern, const Handler& handler) {
+    Get(pattern, [=](const Request& request, Response& response) {
+      exchange().route = "GET " + pattern;
+      handler(request, response);
+    });
+  }
+
+  void post(const std::string& path, const BodyHandler& handler) {
+    Post(path, [=, this](const Request& request, Response& response, const httplib::ContentReader& reader) {
+      exchange().route = "POST " + path;
+      handler(read_body(request, reader), response);
+    });
+  }
+
+  /// Returns the port, which the system chooses if `port` is 0.
+  int bind(const std::string& host, int port) {
+    errno = 0;
+    const int bound = port == 0 ? bind_to_any_port(host) : bind_to_port(host, port) ? port : -1;
+    if (bound < 0 || ::listen(svr_sock_, SOMAXCONN) != 0) {
+      throw Error("cannot listen on ", host, " port ", port, ": ",
+                  errno != 0 ? std::strerror(errno) : "no such host");
+    }
+    return bound;
+  }
+
+  /// Returns after `drain`, when the last request has its answer.
+  void run() {
+    Post(".*", [](const Request&, Response&, const httplib::ContentReader&) { throw explain(404); });
+    listen_after_bind();
+    if (!is_draining_) throw Error("cannot accept connections any more");
+  }
+
+  /// Takes no more connections, and closes each when its request is answered. Safe in a signal handler.
+  /// (cpp-httplib's own `stop` would cut streams short.)
+  void drain() {
+    if (is_draining_.exchange(true)) return;
+    eventfd_write(drain_alarm_, 1);
+    ::shutdown(svr_sock_, SHUT_RDWR);
+  }
+
+ private:
+  static constexpr Index refusing_workers = 32;  // they answer the connections beyond the limit
+  static constexpr Index max_head_bytes = 32 << 10;
+
+  /// A thread for each connection. While all are taken, new connections stay in the system's backlog.
+  class Workers : public httplib::ThreadPool {
+   public:
+    explicit Workers(Index count) : httplib::ThreadPool(count), free_(count) {}
+
+    void enqueue(std::function<void()> serve) override {
+      free_.acquire();
+      httplib::ThreadPool::enqueue([this, serve = std::move(serve)] {
+        serve();
+        free_.release();
+      });
+    }
+
+   private:
+    std::counting_semaphore<> free_;
+  };
+
+  bool process_and_close_socket(socket_t socket) override {
+    Connection connection(socket);
+    const bool is_over_limit = ++connections_ > options_.max_connections;
+    if (is_over_limit) --connections_;
+    const double patience_seconds = is_over_limit ? 1 : std::min(options_.client_timeout_seconds, 1e6);
+    while (connection.wait_for_request(patience_seconds, drain_alarm_) &&
+           answer({connection, is_over_limit})) {
+    }
+    if (!is_over_limit) --connections_;
+    return true;
+  }
+
+  /// Returns whether another request may follow.
+  bool answer(Exchange exchange) {
+    current_exchange = &exchange;
+    exchange.connection.allow_bytes(max_head_bytes);
+    bool client_closes = false;
+    const bool is_answered =
+        process_request(exchange.connection, false, client_closes, [&](Request& request) {
+          request.headers.erase("Accept-Encoding");  // compressing costs more time than it saves
+          request.ranges.clear();
+          exchange.connection.allow_bytes(max_head_bytes +
+                                          8 * options_.max_body_bytes);  // chunks add framing
+        });
+    if (is_answered && !exchange.is_read) exchange.connection.discard_the_rest();
+    const bool goes_on = is_answered && !client_closes && can_go_on();
+    current_exchange = nullptr;
+    return goes_on;
+  }
+
+  bool can_go_on() const { return exchange().is_read && !is_draining_; }
+
+  void announce_closing(Response& response) const {
+    response.headers.erase("Keep-Alive");
+    if (!can_go_on() && !response.has_header("Connection")) response.set_header("Connection", "close");
+  }
+
+  static bool has_body(const Request& request) {
+    return request.has_header("Content-Length") || request.has_header("Transfer-Encoding");
+  }
+
+  HandlerResponse admit(const Request& request) const {
+    if (exchange().is_over_limit) {
+      throw BusyError("the server has its limit of ", options_.max_connections, " connections");
+    }
+    exchange().is_read = !has_body(request);
+    guard(request);
+    if (request.method != "GET" && request.method != "HEAD" && request.method != "POST") throw explain(404);
+    return HandlerResponse::Unhandled;
+  }
+
+  /// Counts the bytes as they come, since cpp-httplib's own limit misses a chunked or compressed body.
+  std::string read_body(const Request& request, const httplib::ContentReader& reader) const {
+    const auto limit = static_cast<std::size_t>(options_.max_body_bytes);
+    if (!has_body(request)) throw ApiError(411, "the request needs a body and its Content-Length");
+    if (request.is_multipart_form_data()) throw ApiError(415, "the body must be JSON, not a form");
+    bool fits = std::strtoull(request.get_header_value("Content-Length").c_str(), nullptr, 10) <= limit;
+    std::string body;
+    exchange().is_read = fits && reader([&](const char* bytes, std::size_t count) {
+                           return fits = body.append(bytes, count).size() <= limit;
+                         });
+    if (!fits) throw ApiError(413, message("the body is larger than ", limit, " bytes"), "request_too_large");
+    if (!exchange().is_read) throw explain(400);
+    return body;
+  }
+
+  /// For the failures that cpp-httplib finds.
+  static ApiError explain(int status) {
+    if (status == 404) return {404, "no such method and path; the API is under /v1", "unknown_url"};
+    if (exchange().connection.has_timed_out()) return {408, "the request took too long to arrive", "timeout"};
+    return {status, "the request is not valid HTTP, or its head is too large"};
+  }
+
+  static void set_error(Response& response, const ApiError& error) {
+    response.status = error.status();
+    response.set_content(to_text(error.to_json()), "application/json");
+    if (error.status() == 401) response.set_header("WWW-Authenticate", "Bearer");
+    if (error.status() == 408) response.set_header("X-Should-Retry", "false");  // OpenAI's clients would
+    if (error.status() == 503) response.set_header("Retry-After", "1");
+  }
+
+  static inline thread_local Exchange* current_exchange = nullptr;
+
+  const HttpOptions options_;
+  const int drain_alarm_ = eventfd(0, EFD_CLOEXEC);
+  std::atomic<bool> is_draining_ = false;
+  std::atomic<Index> connections_ = 0;
+};
+
+}  // namespace tinylm::serve

@@ -1,0 +1,92 @@
+// The fields that completions and chat have in common.
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "fields.hpp"
+
+namespace tinylm::serve {
+
+// Each choice holds a copy of these lists, so their size is bounded.
+inline constexpr Index most_choices = 128;
+inline constexpr Index most_stops = 4;
+inline constexpr Index most_stop_bytes = 1024;
+inline constexpr Index most_biases = 1024;
+inline constexpr double most_tokens = 1e12;
+
+inline std::vector<std::pair<TokenId, float>> read_logit_bias(Fields& fields) {
+  std::vector<std::pair<TokenId, float>> biases;
+  const Json* map = fields.find("logit_bias");
+  if (map == nullptr) return biases;
+  if (!map->is_object() || std::ssize(*map) > most_biases) {
+    fields.refuse("logit_bias", message("must be an object of at most ", most_biases, " token ids"));
+  }
+  for (const auto& entry : map->items()) {
+    const std::string& key = entry.key();
+    TokenId id = 0;
+    const auto [end, error] = std::from_chars(key.data(), key.data() + key.size(), id);
+    if (error != std::errc() || end != key.data() + key.size()) {
+      fields.refuse("logit_bias", "has a key that is not a token id");
+    }
+    biases.emplace_back(id, fields.in_range<float>("logit_bias", entry.value(), -100, 100));
+  }
+  return biases;
+}
+
+/// The defaults are OpenAI's, which filter nothing.
+inline SamplingOptions read_sampling(Fields& fields) {
+  return {.temperature = fields.number<float>("temperature", 0, 2).value_or(1),
+          .top_k = fields.number<Index>("top_k", 0, most_tokens).value_or(0),
+          .top_p = fields.number<float>("top_p", 0, 1).value_or(1),
+          .min_p = fields.number<float>("min_p", 0, 1).value_or(0),
+          .repetition_penalty = fields.number<float>("repetition_penalty", 0.01, 100).value_or(1),
+          .frequency_penalty = fields.number<float>("frequency_penalty", -2, 2).value_or(0),
+          .presence_penalty = fields.number<float>("presence_penalty", -2, 2).value_or(0),
+          .no_repeat_ngram = fields.number<Index>("no_repeat_ngram", 0, most_tokens).value_or(0),
+          .logit_bias = read_logit_bias(fields)};
+}
+
+inline std::vector<std::string> read_stops(Fields& fields) {
+  std::vector<std::string> stops;
+  const Json* list = fields.find("stop");
+  if (list == nullptr) return stops;
+  if (list->is_object()) fields.refuse("stop", "must be a string or a list of strings");
+  for (const Json& item : *list) {  // a lone string is a list of itself
+    stops.push_back(fields.convert<std::string>("stop", item));
+    if (stops.back().empty() || std::ssize(stops.back()) > most_stop_bytes ||
+        std::ssize(stops) > most_stops) {
+      fields.refuse("stop",
+                    message("takes at most ", most_stops, " strings of 1 to ", most_stop_bytes, " bytes"));
+    }
+  }
+  return stops;
+}
+
+/// Any 64 bits, signed or not.
+inline std::uint64_t read_seed(Fields& fields) {
+  const Json* seed = fields.find("seed");
+  if (seed == nullptr) return fresh_seed();
+  if (!seed->is_number_integer()) fields.refuse("seed", "must be a whole number of 64 bits");
+  return seed->get<std::uint64_t>();
+}
+
+/// All but the prompts and the log-probabilities. `options` holds the defaults.
+inline Request read_options(Fields& fields, GenerateOptions options) {
+  for (const char* key : {"max_tokens", "max_completion_tokens"}) {  // the newer name wins
+    options.max_tokens = fields.number<Index>(key, 0, most_tokens).value_or(options.max_tokens);
+  }
+  options.seed = read_seed(fields);
+  options.stop = read_stops(fields);
+  options.ignore_eos = fields.get<bool>("ignore_eos").value_or(false);
+  options.slide = fields.get<bool>("slide").value_or(false);
+  return {.prompts = {},
+          .samples = fields.number<Index>("n", 1, most_choices).value_or(1),
+          .sampling = read_sampling(fields),
+          .options = std::move(options)};
+}
+
+}  // namespace tinylm::serve

@@ -1,0 +1,44 @@
+// The model, and what clients are told about it.
+#pragma once
+
+#include <algorithm>
+#include <ctime>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "api_error.hpp"
+#include "tinylm/generate/chat_template.hpp"
+
+namespace tinylm::serve {
+
+struct ServedModel {
+  LanguageModel model;
+  std::string name;
+  std::string fingerprint;
+  GenerateOptions defaults = {};
+  std::time_t created = std::time(nullptr);
+  std::optional<ChatTemplate> chat = {};
+  std::string why_no_chat = {};
+
+  /// A model that cannot chat still serves completions.
+  void prepare_chat() {
+    try {
+      model.text.end_ids.push_back(chat.emplace(model).end_of_turn());
+    } catch (const ConfigError& error) {
+      why_no_chat = error.what();
+    }
+  }
+
+  void check_name(const std::string& wanted) const {
+    if (wanted == name) return;
+    throw ApiError(404, "the model '" + wanted + "' is not served here, only '" + name + "'",
+                   "model_not_found", "model");
+  }
+
+  Json to_json() const {
+    return {{"id", name}, {"object", "model"}, {"created", created}, {"owned_by", "tinylm"}};
+  }
+};
+
+}  // namespace tinylm::serve
