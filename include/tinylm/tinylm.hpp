@@ -2,8 +2,10 @@
 #pragma once
 
 #include "tinylm/core/version.hpp"
+#include "tinylm/generate/chat_template.hpp"
 #include "tinylm/generate/generator.hpp"
 #include "tinylm/generate/poem_constraint.hpp"
+#include "tinylm/generate/scheduler.hpp"
 #include "tinylm/io/corpus_file.hpp"
 #include "tinylm/io/load.hpp"
 #include "tinylm/io/save.hpp"
