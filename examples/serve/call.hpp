@@ -141,9 +141,11 @@ inline Call read_call(Endpoint endpoint, std::string_view body, const ServedMode
   Fields fields(json);
   served.check_name(fields.get<std::string>("model").value_or(served.name));
   GenerateOptions defaults = served.defaults;
-  defaults.max_tokens = endpoint == Endpoint::chat ? static_cast<Index>(most_tokens) : 16;
+  const bool is_chat = endpoint == Endpoint::chat;
+  defaults.constraint = read_poem(fields, *served.model.tokenizer, is_chat);
+  defaults.max_tokens = is_chat || defaults.constraint ? static_cast<Index>(most_tokens) : 16;
   Call call = {endpoint, read_options(fields, defaults)};
-  (endpoint == Endpoint::chat ? read_chat_fields : read_completion_fields)(fields, served, call);
+  (is_chat ? read_chat_fields : read_completion_fields)(fields, served, call);
   read_streaming(fields, call);
   fields.get<std::string>("user");
   fields.refuse_unread();

@@ -3,6 +3,7 @@
 
 #include <httplib.h>
 #include <poll.h>
+#undef _res  // from <resolv.h>; Eigen has variables of that name
 
 #include <algorithm>
 #include <array>

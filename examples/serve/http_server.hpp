@@ -2,7 +2,6 @@
 // docs/server.md lists the defaults that this replaces.
 #pragma once
 
-#include <httplib.h>
 #include <sys/eventfd.h>
 
 #include <atomic>

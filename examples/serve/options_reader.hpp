@@ -3,11 +3,13 @@
 
 #include <charconv>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "fields.hpp"
+#include "tinylm/generate/poem_constraint.hpp"
 
 namespace tinylm::serve {
 
@@ -72,6 +74,20 @@ inline std::uint64_t read_seed(Fields& fields) {
   if (seed == nullptr) return fresh_seed();
   if (!seed->is_number_integer()) fields.refuse("seed", "must be a whole number of 64 bits");
   return seed->get<std::uint64_t>();
+}
+
+/// Null unless a poem is asked for. In a chat it always comes after the prompt.
+inline std::shared_ptr<const Constraint> read_poem(Fields& fields, const Tokenizer& tokenizer, bool is_chat) {
+  PoemOptions poem = {.acrostic = fields.get<std::string>("acrostic").value_or(""),
+                      .rhyme = fields.get<bool>("rhyme").value_or(false),
+                      .after_prompt = !is_chat && fields.get<bool>("after_prompt").value_or(false)};
+  if (const auto form = fields.get<std::string>("form")) {
+    if (!forms_by_name.contains(*form)) fields.refuse("form", "must be wujue, qijue, wulv or qilv");
+    poem.form = forms_by_name.at(*form);
+  }
+  if (!poem.form && poem.acrostic.empty() && !poem.rhyme && !poem.after_prompt) return nullptr;
+  poem.after_prompt |= is_chat;
+  return std::make_shared<PoemConstraint>(tokenizer, poem);
 }
 
 /// All but the prompts and the log-probabilities. `options` holds the defaults.
