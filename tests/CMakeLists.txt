@@ -9,7 +9,14 @@ target_compile_definitions(tinylm_test_main PUBLIC
   TINYLM_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+if(NOT TARGET tinylm-serve)
+  list(FILTER sources EXCLUDE REGEX "/server_[a-z_]*test.cpp$")
+endif()
 add_executable(tinylm-tests ${sources})
+if(TARGET tinylm-serve)
+  target_link_libraries(tinylm-tests PRIVATE PkgConfig::httplib)
+  add_dependencies(tinylm-tests tinylm-serve)
+endif()
 target_link_libraries(tinylm-tests PRIVATE tinylm_test_main tinylm_compiled)
 # The model comes optimized from tinylm_compiled. The tests' own code builds quickly, and keeps Eigen's assertions.
 target_compile_options(tinylm-tests PRIVATE -Og -UNDEBUG)

@@ -1,0 +1,335 @@
+#!/usr/bin/env python3
+"""Uses tinylm-serve as people do: through OpenAI's Python client, and through its page in headless Chromium.
+
+  check_server.py build/bin --screenshot page.png
+
+It needs `openai` and `transformers`, and Debian's chromium and chromium-driver.
+"""
+
+import argparse
+import base64
+import json
+import os
+import re
+import subprocess
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import openai
+import torch
+from check_models import FILES, SMOLLM2
+from check_tokenizers import run
+from huggingface_hub import snapshot_download
+from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
+
+KEY = "sesame"
+QUESTION: Any = [{"role": "user", "content": "What is the capital of France?"}]
+HISTORY: Any = [
+    {"role": "system", "content": "Be brief."},
+    *QUESTION,
+    {"role": "assistant", "content": "<think>\nEasy.\n</think>\n\nParis."},
+    {"role": "user", "content": "And of 中国, in  1912?"},
+]
+MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+
+
+def check(name: str, holds: object) -> None:
+    print(f"{'ok    ' if holds else 'FAILED'} {name}", flush=True)
+    if not holds:
+        raise SystemExit(1)
+
+
+@contextmanager
+def started(command: list[object], announcement: str) -> Iterator[str]:
+    """Runs a server on a port of its choice, and gives its address."""
+    words, environment = [str(word) for word in command], os.environ | {"TINYLM_API_KEY": KEY}
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=environment) as process:
+        try:
+            ports = (found[1] for line in process.stdout or [] if (found := re.search(announcement, line)))
+            yield f"http://127.0.0.1:{next(ports)}"
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def served(programs: Path, model: Path, *flags: object) -> Iterator[openai.OpenAI]:
+    command = [programs / "tinylm-serve", model, "--port", 0, "--name", "m", "--quiet", *flags]
+    with started(command, r":(\d+)$") as url, openai.OpenAI(base_url=f"{url}/v1", api_key=KEY) as client:
+        yield client
+
+
+def error_of(call: Callable[[], object]) -> Any:
+    try:
+        call()
+    except openai.APIError as error:
+        return error
+    return None
+
+
+def chat_ids(model: Path, messages: Any) -> list[int]:
+    tokenizer = PreTrainedTokenizerFast.from_pretrained(model)
+    return list(tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"])
+
+
+def check_template(client: openai.OpenAI, model: Path, name: str) -> None:
+    """Log-probabilities are the same to the last bit only if the prompts are."""
+    for messages in (QUESTION, HISTORY):
+        ids = chat_ids(model, messages)
+        settings: Any = {"model": "m", "max_tokens": 2, "temperature": 0}
+        ours = client.chat.completions.create(messages=messages, logprobs=True, **settings)
+        theirs = client.completions.create(prompt=ids, logprobs=0, **settings)
+        logprobs = [token.logprob for token in ours.choices[0].logprobs.content]
+        same = logprobs == theirs.choices[0].logprobs.token_logprobs and ours.usage.prompt_tokens == len(ids)
+        check(f"{name} lays out {len(messages)} messages as in transformers", logprobs and same)
+
+
+def check_answers(client: Any, model: Path) -> None:
+    check("models", [m.id for m in client.models.list()] == [client.models.retrieve("m").id] == ["m"])
+    settings = {"model": "m", "messages": QUESTION, "temperature": 0, "logprobs": True, "top_logprobs": 2}
+    answer = client.chat.completions.create(**settings)
+    type(answer).model_validate(answer.to_dict(), strict=True)
+    choice, ids = answer.choices[0], chat_ids(model, QUESTION)
+    network = AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32)
+    expected = network.generate(
+        torch.tensor([ids]),
+        do_sample=False,
+        max_new_tokens=50,
+        output_logits=True,
+        return_dict_in_generate=True,
+    )
+    text = PreTrainedTokenizerFast.from_pretrained(model).decode(expected.sequences[0, len(ids) : -1])
+    check(
+        f"chat answers as transformers does: {text}",
+        (choice.message.content, choice.finish_reason) == (text, "stop"),
+    )
+    pairs = zip(choice.logprobs.content, expected.logits[:-1], strict=True)
+    error = max(abs(token.logprob - logits.log_softmax(-1).max().item()) for token, logits in pairs)
+    check(f"log-probabilities differ by {error:.1e}", error < 1e-3)
+
+    with client.chat.completions.stream(**settings, stream_options={"include_usage": True}) as stream:
+        joined = stream.get_final_completion()
+    check(
+        "the stream helper agrees",
+        (joined.choices[0].message.content, joined.choices[0].logprobs) == (text, choice.logprobs),
+    )
+    check(
+        "usage agrees", joined.usage.total_tokens == answer.usage.total_tokens == len(expected.sequences[0])
+    )
+    more = client.chat.completions.create(
+        model="m", messages=[*QUESTION, choice.message, *QUESTION], max_tokens=1
+    )
+    check(
+        "the history is not computed again",
+        more.usage.prompt_tokens_details.cached_tokens >= answer.usage.total_tokens - 1,
+    )
+
+    settings = {
+        "model": "m",
+        "prompt": "月亮 🌙",
+        "n": 3,
+        "seed": -5,
+        "stop": ["\n\n"],
+        "presence_penalty": 0.5,
+        "extra_body": {"top_k": 40},
+    }
+    completion = client.completions.create(**settings, logprobs=2)
+    type(completion).model_validate(completion.to_dict(), strict=True)
+    texts = ["", "", ""]
+    for chunk in client.completions.create(**settings, stream=True):
+        texts[chunk.choices[0].index] += chunk.choices[0].text
+    check(
+        "three seeded samples, streamed and not",
+        texts == [c.text for c in completion.choices] and len(set(texts)) == 3,
+    )
+
+
+def check_errors(client: Any) -> None:
+    """For a server with one place in the batch and none in the queue."""
+
+    def complete(through: Any = client, **changes: Any) -> Any:
+        return through.completions.create(**{"model": "m", "prompt": "春"} | changes)
+
+    for changes, kind, field in [
+        ({"temperature": 3}, openai.BadRequestError, ("temperature", None)),
+        ({"prompt": [5] * 999}, openai.BadRequestError, ("prompt", "context_length_exceeded")),
+        ({"suffix": "b"}, openai.BadRequestError, ("suffix", "unsupported_value")),
+        ({"model": "other"}, openai.NotFoundError, ("model", "model_not_found")),
+        ({"prompt": "a" * 5_000_000}, openai.APIStatusError, (None, "request_too_large")),
+        (
+            {"through": client.with_options(api_key="x")},
+            openai.AuthenticationError,
+            (None, "invalid_api_key"),
+        ),
+    ]:
+        error = error_of(lambda changes=changes: complete(**changes))  # type: ignore[misc]
+        check(f"{kind.__name__} {field}", type(error) is kind and (error.param, error.code) == field)
+
+    endless = {"max_tokens": 10**9, "extra_body": {"slide": True, "ignore_eos": True}}
+    with complete(**endless, stream=True) as stream:
+        busy = error_of(lambda: complete(client.with_options(max_retries=0)))
+        check(
+            "a full server says when to retry",
+            (busy.status_code, busy.response.headers["Retry-After"]) == (503, "1"),
+        )
+        check("a timeout in mid-stream raises", error_of(lambda: list(stream)).code == "timeout")
+    late = error_of(lambda: complete(**endless))
+    check(
+        "a timeout is not retried",
+        (late.status_code, late.request.headers["x-stainless-retry-count"]) == (408, "0"),
+    )
+
+
+class Browser:
+    """As much of the WebDriver protocol as the page needs."""
+
+    def __init__(self, driver_url: str) -> None:
+        self.url = driver_url
+        flags = [
+            "--headless",
+            "--no-sandbox",
+            "--window-size=900,640",
+            "--no-proxy-server",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        ]
+        session = self.send(
+            "session", {"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": flags}}}}
+        )
+        self.url += f"/session/{session['sessionId']}"
+
+    def send(self, command: str, body: object = None, method: str | None = None) -> Any:
+        data = None if body is None else json.dumps(body).encode()
+        request = urllib.request.Request(f"{self.url}/{command}".rstrip("/"), data, method=method)
+        with urllib.request.urlopen(request) as response:
+            return json.load(response)["value"]
+
+    def element(self, selector: str) -> str:
+        (name,) = self.send("element", {"using": "css selector", "value": selector}).values()
+        return f"element/{name}"
+
+    def click(self, selector: str) -> None:
+        self.send(f"{self.element(selector)}/click", {})
+
+    def fill(self, selector: str, text: str) -> None:
+        self.send(f"{self.element(selector)}/clear", {})
+        self.send(f"{self.element(selector)}/value", {"text": text})
+
+    def read(self, selector: str, name: str = "textContent") -> Any:
+        return self.send(f"{self.element(selector)}/property/{name}")
+
+    def comes_to_show(self, selector: str, pattern: str) -> bool:
+        deadline = time.monotonic() + 30
+        while not (found := re.search(pattern, self.read(selector))) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return found is not None
+
+
+def open_page(browser: Browser, client: openai.OpenAI) -> None:
+    browser.send("url", {"url": str(client.base_url).removesuffix("v1/")})
+    check("the page asks for the key", browser.comes_to_show("#status", "API key"))
+    browser.fill("#key", KEY)
+
+
+def check_streaming_page(browser: Browser) -> None:
+    browser.fill("#prompt", "Here are all numbers up to 1000: " + ", ".join(map(str, range(1, 13))))
+    browser.fill("#temperature", "0")
+    browser.fill("#tokens", "4000")
+    browser.click("#go")
+    check(
+        "text shows while it is written",
+        browser.comes_to_show("#output", "13, 14") and browser.read("#go") == "Stop",
+    )
+    browser.click("#go")
+    check("it can be stopped", browser.comes_to_show("#status", "Stopped"))
+
+
+def check_poem_page(browser: Browser, screenshot: Path | None) -> None:
+    browser.fill("#prompt", MARKUP[:20])
+    browser.fill("#temperature", "0")
+    browser.click("#go")
+    is_shown = browser.comes_to_show("#status", "ended by") and browser.read("#text").startswith(MARKUP)
+    has_elements = any(browser.read(part, "childElementCount") for part in ("#start", "#output"))
+    check(
+        "markup from the model stays text",
+        is_shown and not has_elements and browser.send("title") == "tinylm",
+    )
+    browser.fill("#prompt", "𠮷")
+    browser.click("#go")
+    check("an error is shown", browser.comes_to_show("#status", "𠮷"))
+    browser.fill("#prompt", "春江")
+    browser.click("option[value=qijue]")
+    browser.fill("#acrostic", "春江花月")
+    browser.click("#rhyme")
+    browser.click("#go")
+    check("a poem in form", browser.comes_to_show("#text", "^春江.{5}，江.{6}。花.{6}，月.{6}。$"))
+    if screenshot:
+        screenshot.write_bytes(base64.b64decode(browser.send("screenshot")))
+
+
+def train_on_markup_and_verse(programs: Path, scratch: Path) -> Path:
+    verse = "春江潮水连海平，海上明月共潮生。江天一色无纤尘，皎皎空中孤月轮。花林似霰年年前。"
+    (scratch / "text.txt").write_text(f"{MARKUP}\n{verse}\n" * 40, encoding="utf-8")
+    flags = [
+        "--documents",
+        "line",
+        "--valid",
+        scratch / "text.txt",
+        "--width",
+        32,
+        "--heads",
+        2,
+        "--steps",
+        200,
+    ]
+    run(programs / "tinylm-train", scratch / "text.txt", *flags, "--context", 64, "--out", scratch / "poet")
+    return scratch / "poet"
+
+
+def with_template(model: Path, template: Path, scratch: Path) -> Path:
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    for name in FILES:
+        (folder / name).symlink_to((model / name).resolve())
+    (folder / "chat_template.jinja").symlink_to(template.resolve())
+    return folder
+
+
+def check_all(args: argparse.Namespace, browser: Browser, scratch: Path) -> None:
+    model = args.model or Path(snapshot_download(SMOLLM2, allow_patterns=FILES))
+    with served(args.programs, model, "--weights", "f32") as client:
+        check_answers(client, model)
+        check_template(client, model, "the model's template")
+        open_page(browser, client)
+        check_streaming_page(browser)
+    for template in args.templates:
+        folder = with_template(model, template, scratch)
+        with served(args.programs, folder) as client:
+            check_template(client, folder, template.name)
+    poet = train_on_markup_and_verse(args.programs, scratch)
+    with served(args.programs, poet, "--max-batch", 1, "--max-waiting", 0, "--timeout", 1) as client:
+        check_errors(client)
+        open_page(browser, client)
+        check_poem_page(browser, args.screenshot)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("programs", type=Path, help="folder of the built programs")
+    parser.add_argument("--model", type=Path, help=f"a local copy of {SMOLLM2}")
+    parser.add_argument(
+        "--templates", type=Path, nargs="*", default=[], help="more ChatML templates in Jinja"
+    )
+    parser.add_argument("--screenshot", type=Path, help="where to save a picture of the page")
+    arguments = parser.parse_args()
+    with (
+        started(["chromedriver", "--port=0"], r"successfully on port (\d+)") as driver,
+        tempfile.TemporaryDirectory() as temporary,
+    ):
+        chromium = Browser(driver)
+        try:
+            check_all(arguments, chromium, Path(temporary))
+        finally:
+            chromium.send("", method="DELETE")
