@@ -219,7 +219,7 @@ TEST_CASE("server: memory and descriptors stay flat over 10,000 requests" * doct
     return server.metric("process_resident_memory_bytes") / (1 << 20);
   };
   const Index descriptors_before = descriptors();
-  const double megabytes_before = send(3000);  // each worker has to touch its stack once
+  const double megabytes_before = send(1000);
   const double megabytes_after = send(10000);
   MESSAGE(megabytes_before, " MB, then ", megabytes_after, " MB; ", descriptors_before, " descriptors");
   CHECK(megabytes_after < megabytes_before + 2);

@@ -172,6 +172,10 @@ TEST_CASE("server: chat continues the ChatML prompt, ends with the turn, and reu
          {"response_format": {"type": "json_object"}}, {"logprobs": false}, {"store": true}])")) {
     server.post(with(request, field), chat).check_refusal(400, {field.begin().key()});
   }
+  const Server filtered(model, "--blocklist " + server.write("list", "assistant").string());
+  CHECK(filtered.post(request, chat).status == 200);  // the template's own words do not count
+  request["messages"][1]["content"] = "my assistant";
+  filtered.post(request, chat).check_refusal(400, {"content_filter"});
   Server(chat_model("{{ '[INST]' }}")).post(request, chat).check_refusal(400, {"Mistral"});
 }
 
@@ -207,6 +211,7 @@ TEST_CASE("server: a bad request gets an error that names the cause, and the nex
     server.post_text(completions, body).check_refusal(400, {"the body"});
   }
   server.post(with(short_request, {{"model", "other"}})).check_refusal(404, {"model_not_found", "other"});
+  server.post(with(endless_request, {{"logprobs", 0}})).check_refusal(400, {"logprobs", "65536"});
   server.get("/v1/models/other").check_refusal(404, {"model_not_found"});
   server.post(short_request, "/v1/embeddings").check_refusal(404, {"unknown_url"});
   server.get(completions).check_refusal(404, {"unknown_url"});
@@ -232,6 +237,7 @@ TEST_CASE("server: the metrics count what happened") {
     INFO(std::string(name));
     CHECK(server.comes_to("tinylm_" + name, value));
   }
+  CHECK(server.metric("tinylm_busy_seconds_total") > 0);
   CHECK((server.metric("tinylm_cache_bytes") > 0 && server.metric("process_resident_memory_bytes") > 1e6));
   CHECK(server.metric("tinylm_model_info{fingerprint=\"" + ModelFolder(server.path / "model").fingerprint() +
                       "\"}") == 1);

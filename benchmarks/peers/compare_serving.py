@@ -46,10 +46,12 @@ def gguf_with_vocabulary(args: argparse.Namespace) -> Path:
     for name, field in source.fields.items():
         if name.startswith("gpt2."):
             writer.add_key_value(name, field.contents(), field.types[0])
-    vocabulary = gguf.BpeVocab(args.model)
+    ids = gguf.BpeVocab(args.model).vocab
+    # It also fails on text that is not UTF-8, which random weights would write. Ġ is a space and Ċ a newline.
+    tokens = [t if t.strip("ĠĊ").isascii() else f"word{ids[t]}" for t in sorted(ids, key=ids.__getitem__)]
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("gpt-2")
-    writer.add_token_list(sorted(vocabulary.vocab, key=vocabulary.vocab.__getitem__))
+    writer.add_token_list(tokens)
     gguf.SpecialVocab(args.model, load_merges=True).add_to_gguf(writer, quiet=True)
     for tensor in source.tensors:
         writer.add_tensor(tensor.name, tensor.data, raw_dtype=tensor.tensor_type)
@@ -125,10 +127,17 @@ def throughput(port: int, stream: bool, tokens: int = TOKENS, requests_each: int
     return {"tokens_per_second": CLIENTS * requests_each * tokens / (time.perf_counter() - start)}
 
 
-def one_client(port: int, stream: bool, tokens: int) -> dict[str, float]:
-    with connect(port) as connection:
-        seconds = statistics.median(complete(connection, stream, tokens) for _ in range(max(3, 64 // tokens)))
-    return {"tokens_per_second": tokens / seconds}
+def busy_seconds(connection: http.client.HTTPConnection) -> float:
+    connection.request("GET", "/metrics")
+    return float(connection.getresponse().read().split(b"\ntinylm_busy_seconds_total ")[1].split()[0])
+
+
+def one_request(connection: http.client.HTTPConnection, stream: bool, tokens: int) -> tuple[float, float]:
+    """Milliseconds inside the library's steps, and all the others that the client waits."""
+    before = busy_seconds(connection)
+    seconds = complete(connection, stream, tokens)
+    inside = busy_seconds(connection) - before
+    return 1000 * inside, 1000 * (seconds - inside)
 
 
 def library(args: argparse.Namespace, batch: int, tokens: int) -> Any:
@@ -170,16 +179,23 @@ def compare_throughput(args: argparse.Namespace, port: int) -> None:
 
 
 def compare_latency(args: argparse.Namespace, port: int) -> None:
-    print("\n| tokens | library, ms | added, ms | added when streamed, ms |\n| --- | --- | --- | --- |")
+    """Plain and streamed requests alternate, so the last column shows what streaming takes from the model."""
+    print(
+        "\n| tokens | passes alone | library | added | added, streamed | streamed less plain |"
+        + "\n"
+        + "| --- " * 6
+        + "|"
+    )
     for tokens in args.lengths:
-        jobs: dict[str, Callable[[], Any]] = {
-            "library": partial(library, args, 1, tokens),
-            "plain": partial(one_client, port, False, tokens),
-            "streamed": partial(one_client, port, True, tokens),
-        }
-        runs = medians_in_turn(jobs, args.rounds).values()
-        alone, plain, streamed = (1000 * tokens / run["tokens_per_second"] for run in runs)
-        print(f"| {tokens} | {alone:.1f} | {plain - alone:.1f} | {streamed - alone:.1f} |", flush=True)
+        passes = 1000 * tokens / library(args, 1, tokens)["tokens_per_second"]
+        with connect(port) as connection:
+            pairs = [
+                [one_request(connection, stream, tokens) for stream in (False, True)]
+                for _ in range(10 * args.rounds)
+            ]
+        rows = [(passes, *plain, streamed[1], sum(streamed) - sum(plain)) for plain, streamed in pairs]
+        medians = (f"{statistics.median(column):.2f}" for column in zip(*rows, strict=True))
+        print(f"| {tokens} | {' | '.join(medians)} |", flush=True)
 
 
 if __name__ == "__main__":

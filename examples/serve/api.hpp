@@ -9,6 +9,7 @@
 
 #include "access.hpp"
 #include "answer.hpp"
+#include "call_checks.hpp"
 #include "http_server.hpp"
 #include "metrics.hpp"
 #include "page.hpp"
@@ -71,7 +72,8 @@ class Api {
   }
 
   void generate(Call call, Response& response) {
-    check_prompts(call);
+    check_size(call, scheduler_.context_for(call.request.options));
+    check_phrases(call, served_.model, scheduler_.options().blocklist);
     const std::shared_ptr<Job> job = scheduler_.submit(call.request);
     const auto answer = std::make_shared<Answer>(served_, std::move(call));
     if (!answer->is_streamed()) {
@@ -84,21 +86,6 @@ class Api {
         "text/event-stream", [this, job, answer, first = take(*job)](std::size_t, httplib::DataSink& sink) {
           return stream(*job, *answer, first, sink);
         });
-  }
-
-  void check_prompts(const Call& call) const {
-    const Index context = scheduler_.context_for(call.request.options);
-    for (const std::vector<TokenId>& prompt : call.request.prompts) {
-      if (std::ssize(prompt) <= context) continue;
-      throw ApiError(400,
-                     message("the prompt has ", prompt.size(), " tokens, and the context holds ", context),
-                     "context_length_exceeded", call.prompt_field());
-    }
-    for (const std::string& text : call.texts) {
-      if (!scheduler_.options().blocklist.occurs_in(text)) continue;
-      throw ApiError(400, "the prompt holds a phrase of the blocklist", "content_filter",
-                     call.prompt_field());
-    }
   }
 
   /// Returns whether the client got it all.

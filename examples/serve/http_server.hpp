@@ -7,12 +7,11 @@
 #include <atomic>
 #include <cstring>
 #include <functional>
-#include <semaphore>
 #include <string>
 #include <utility>
 
 #include "api_error.hpp"
-#include "connection.hpp"
+#include "connection_threads.hpp"
 
 namespace tinylm::serve {
 
@@ -45,7 +44,7 @@ class HttpServer : private httplib::Server {
     check_count("max-connections", options.max_connections, 1, 900);  // cpp-httplib stops at descriptor 1024
     check_count("max-body-bytes", options.max_body_bytes, 1, 1 << 30);
     check_positive("client-timeout", options.client_timeout_seconds);
-    new_task_queue = [this] { return new Workers(options_.max_connections + refusing_workers); };
+    new_task_queue = [this] { return new ConnectionThreads(options_.max_connections + refusing_threads); };
     set_tcp_nodelay(true);
     set_socket_options([](int socket) {
       const int on = 1;  // the default, SO_REUSEPORT, would share a port that is in use
@@ -110,25 +109,8 @@ class HttpServer : private httplib::Server {
   }
 
  private:
-  static constexpr Index refusing_workers = 32;  // they answer the connections beyond the limit
+  static constexpr Index refusing_threads = 32;  // they answer the connections beyond the limit
   static constexpr Index max_head_bytes = 32 << 10;
-
-  /// A thread for each connection. While all are taken, new connections stay in the system's backlog.
-  class Workers : public httplib::ThreadPool {
-   public:
-    explicit Workers(Index count) : httplib::ThreadPool(count), free_(count) {}
-
-    void enqueue(std::function<void()> serve) override {
-      free_.acquire();
-      httplib::ThreadPool::enqueue([this, serve = std::move(serve)] {
-        serve();
-        free_.release();
-      });
-    }
-
-   private:
-    std::counting_semaphore<> free_;
-  };
 
   bool process_and_close_socket(socket_t socket) override {
     Connection connection(socket);

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,10 +19,10 @@ inline std::string metric_heading(std::string_view name, const char* type, const
   return message("# HELP ", name, ' ', help, "\n# TYPE ", name, ' ', type, '\n');
 }
 
-inline std::string metric(std::string_view name, const char* help, Index value,
-                          std::string_view labels = "") {
+template <class Number>
+std::string metric(std::string_view name, const char* help, Number value, std::string_view labels = "") {
   const char* type = name.ends_with("_total") ? "counter" : "gauge";
-  return message(metric_heading(name, type, help), name, labels, ' ', value, '\n');
+  return message(metric_heading(name, type, help), name, labels, ' ', std::fixed, value, '\n');
 }
 
 class Histogram {
@@ -77,6 +78,7 @@ class Metrics {
            metric("tinylm_prefix_cache_hit_tokens_total", "Tokens of prompts that were not computed again.",
                   stats.total.reused_tokens) +
            metric("tinylm_completion_tokens_total", "Tokens generated.", stats.total.completion_tokens) +
+           metric("tinylm_busy_seconds_total", "Time spent generating.", stats.busy_seconds) +
            metric("tinylm_requests_running", "Requests in the batch.", stats.running_requests) +
            metric("tinylm_requests_waiting", "Requests in the queue.", stats.waiting_requests) +
            metric("tinylm_cache_bytes", "KV caches, as counted against their limit.", stats.cache_bytes) +

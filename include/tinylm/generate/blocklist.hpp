@@ -13,18 +13,19 @@ namespace tinylm {
 
 class Blocklist {
  public:
-  Blocklist() : matcher_({}) {}
+  Blocklist() = default;
 
   /// One phrase a line. White space around it and empty lines are dropped.
-  explicit Blocklist(std::string_view lines) : matcher_(phrases_in(lines)) {}
+  explicit Blocklist(std::string_view lines) : phrases_(phrases_in(lines)) {}
+
+  bool is_empty() const { return phrases_.empty(); }
+  StopMatcher make_matcher() const { return StopMatcher(phrases_); }
 
   bool occurs_in(std::string_view text) const {
-    StopMatcher matcher = matcher_;
+    StopMatcher matcher = make_matcher();
     matcher.push(text);
     return matcher.stopped();
   }
-
-  const StopMatcher& matcher() const { return matcher_; }
 
  private:
   static std::vector<std::string> phrases_in(std::string_view lines) {
@@ -42,13 +43,13 @@ class Blocklist {
     return phrases;
   }
 
-  StopMatcher matcher_;
+  std::vector<std::string> phrases_;
 };
 
 /// Lets output through up to the first listed phrase, even one that the prompt has begun.
 class PhraseFilter {
  public:
-  PhraseFilter(const Blocklist& blocklist, std::string_view prompt) : matcher_(blocklist.matcher()) {
+  PhraseFilter(const Blocklist& blocklist, std::string_view prompt) : matcher_(blocklist.make_matcher()) {
     const std::string_view last_line = prompt.substr(prompt.rfind('\n') + 1);
     held_of_prompt_ = last_line.size() - matcher_.push(last_line).size();
   }

@@ -42,7 +42,8 @@ struct SchedulerStats {
   Index running_requests = 0;
   Index waiting_requests = 0;
   Index cache_bytes = 0;
-  Usage total;  // of the requests that reached their first token
+  Usage total;              // of the requests that reached their first token
+  double busy_seconds = 0;  // spent in the generator's steps
 };
 
 /// The model must outlive it. While there is no request, its thread sleeps.
@@ -88,7 +89,7 @@ class Scheduler {
   SchedulerStats stats() const {
     const std::lock_guard lock(mutex_);
     const Index waiting = count_waiting();
-    return {std::ssize(jobs_) - waiting, waiting, cache_bytes_, total_};
+    return {std::ssize(jobs_) - waiting, waiting, cache_bytes_, total_, busy_seconds_};
   }
 
  private:
@@ -127,8 +128,11 @@ class Scheduler {
         for (const Choice& choice : jobs_[jobs_started_]->choices_) generator_.add(choice.sequence());
       }
       lock.unlock();
+      const Stopwatch clock;
       const std::exception_ptr failure = step();
+      const double seconds = clock.seconds();
       lock.lock();
+      busy_seconds_ += seconds;
       places_ = generator_.waiting_count() > 0 ? generator_.running_count() : options_.batch.max_sequences;
       cache_bytes_ = generator_.cache_bytes();
       for (Index i = 0; i < jobs_started_; ++i) follow_up(jobs_[i], failure);
@@ -193,6 +197,7 @@ class Scheduler {
   Index places_ = options_.batch.max_sequences;  // fewer while the cache's memory is the limit
   Index cache_bytes_ = 0;
   Usage total_;
+  double busy_seconds_ = 0;
   bool is_stopping_ = false;
 };
 
