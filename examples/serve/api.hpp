@@ -119,12 +119,17 @@ class Api {
     }
   }
 
+  /// A failure is copied while the job still holds it, since ThreadSanitizer cannot see its count of owners.
   JobProgress take(Job& job) {
-    JobProgress progress = job.take();
-    if (progress.is_done) {
-      metrics_.add_generation(HttpServer::exchange().clock.seconds(), progress.first_token_seconds);
+    try {
+      JobProgress progress = job.take();
+      if (progress.is_done) {
+        metrics_.add_generation(HttpServer::exchange().clock.seconds(), progress.first_token_seconds);
+      }
+      return progress;
+    } catch (const std::exception&) {
+      throw ApiError::from(std::current_exception());
     }
-    return progress;
   }
 
   /// The log holds nothing that a client wrote or was sent.
