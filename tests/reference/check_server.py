@@ -7,27 +7,19 @@ It needs `openai` and `transformers`, and Debian's chromium and chromium-driver.
 """
 
 import argparse
-import base64
-import json
-import os
-import re
-import subprocess
 import tempfile
-import time
-import urllib.request
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import openai
 import torch
 from check_models import FILES, SMOLLM2
-from check_tokenizers import run
 from huggingface_hub import snapshot_download
+from server_page import Browser, check_poem_page, check_streaming_page, open_page, train_on_markup_and_verse
+from server_process import check, served, started
 from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
-KEY = "sesame"
 QUESTION: Any = [{"role": "user", "content": "What is the capital of France?"}]
 HISTORY: Any = [
     {"role": "system", "content": "Be brief."},
@@ -35,32 +27,6 @@ HISTORY: Any = [
     {"role": "assistant", "content": "<think>\nEasy.\n</think>\n\nParis."},
     {"role": "user", "content": "And of 中国, in  1912?"},
 ]
-MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
-
-
-def check(name: str, holds: object) -> None:
-    print(f"{'ok    ' if holds else 'FAILED'} {name}", flush=True)
-    if not holds:
-        raise SystemExit(1)
-
-
-@contextmanager
-def started(command: list[object], announcement: str) -> Iterator[str]:
-    """Runs a server on a port of its choice, and gives its address."""
-    words, environment = [str(word) for word in command], os.environ | {"TINYLM_API_KEY": KEY}
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=environment) as process:
-        try:
-            ports = (found[1] for line in process.stdout or [] if (found := re.search(announcement, line)))
-            yield f"http://127.0.0.1:{next(ports)}"
-        finally:
-            process.terminate()
-
-
-@contextmanager
-def served(programs: Path, model: Path, *flags: object) -> Iterator[openai.OpenAI]:
-    command = [programs / "tinylm-serve", model, "--port", 0, "--name", "m", "--quiet", *flags]
-    with started(command, r":(\d+)$") as url, openai.OpenAI(base_url=f"{url}/v1", api_key=KEY) as client:
-        yield client
 
 
 def error_of(call: Callable[[], object]) -> Any:
@@ -182,111 +148,6 @@ def check_errors(client: Any) -> None:
         "a timeout is not retried",
         (late.status_code, late.request.headers["x-stainless-retry-count"]) == (408, "0"),
     )
-
-
-class Browser:
-    """As much of the WebDriver protocol as the page needs."""
-
-    def __init__(self, driver_url: str) -> None:
-        self.url = driver_url
-        flags = [
-            "--headless",
-            "--no-sandbox",
-            "--window-size=900,640",
-            "--no-proxy-server",
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        ]
-        session = self.send(
-            "session", {"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": flags}}}}
-        )
-        self.url += f"/session/{session['sessionId']}"
-
-    def send(self, command: str, body: object = None, method: str | None = None) -> Any:
-        data = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(f"{self.url}/{command}".rstrip("/"), data, method=method)
-        with urllib.request.urlopen(request) as response:
-            return json.load(response)["value"]
-
-    def element(self, selector: str) -> str:
-        (name,) = self.send("element", {"using": "css selector", "value": selector}).values()
-        return f"element/{name}"
-
-    def click(self, selector: str) -> None:
-        self.send(f"{self.element(selector)}/click", {})
-
-    def fill(self, selector: str, text: str) -> None:
-        self.send(f"{self.element(selector)}/clear", {})
-        self.send(f"{self.element(selector)}/value", {"text": text})
-
-    def read(self, selector: str, name: str = "textContent") -> Any:
-        return self.send(f"{self.element(selector)}/property/{name}")
-
-    def comes_to_show(self, selector: str, pattern: str) -> bool:
-        deadline = time.monotonic() + 30
-        while not (found := re.search(pattern, self.read(selector))) and time.monotonic() < deadline:
-            time.sleep(0.02)
-        return found is not None
-
-
-def open_page(browser: Browser, client: openai.OpenAI) -> None:
-    browser.send("url", {"url": str(client.base_url).removesuffix("v1/")})
-    check("the page asks for the key", browser.comes_to_show("#status", "API key"))
-    browser.fill("#key", KEY)
-
-
-def check_streaming_page(browser: Browser) -> None:
-    browser.fill("#prompt", "Here are all numbers up to 1000: " + ", ".join(map(str, range(1, 13))))
-    browser.fill("#temperature", "0")
-    browser.fill("#tokens", "4000")
-    browser.click("#go")
-    check(
-        "text shows while it is written",
-        browser.comes_to_show("#output", "13, 14") and browser.read("#go") == "Stop",
-    )
-    browser.click("#go")
-    check("it can be stopped", browser.comes_to_show("#status", "Stopped"))
-
-
-def check_poem_page(browser: Browser, screenshot: Path | None) -> None:
-    browser.fill("#prompt", MARKUP[:20])
-    browser.fill("#temperature", "0")
-    browser.click("#go")
-    is_shown = browser.comes_to_show("#status", "ended by") and browser.read("#text").startswith(MARKUP)
-    has_elements = any(browser.read(part, "childElementCount") for part in ("#start", "#output"))
-    check(
-        "markup from the model stays text",
-        is_shown and not has_elements and browser.send("title") == "tinylm",
-    )
-    browser.fill("#prompt", "𠮷")
-    browser.click("#go")
-    check("an error is shown", browser.comes_to_show("#status", "𠮷"))
-    browser.fill("#prompt", "春江")
-    browser.click("option[value=qijue]")
-    browser.fill("#acrostic", "春江花月")
-    browser.click("#rhyme")
-    browser.click("#go")
-    check("a poem in form", browser.comes_to_show("#text", "^春江.{5}，江.{6}。花.{6}，月.{6}。$"))
-    if screenshot:
-        screenshot.write_bytes(base64.b64decode(browser.send("screenshot")))
-
-
-def train_on_markup_and_verse(programs: Path, scratch: Path) -> Path:
-    verse = "春江潮水连海平，海上明月共潮生。江天一色无纤尘，皎皎空中孤月轮。花林似霰年年前。"
-    (scratch / "text.txt").write_text(f"{MARKUP}\n{verse}\n" * 40, encoding="utf-8")
-    flags = [
-        "--documents",
-        "line",
-        "--valid",
-        scratch / "text.txt",
-        "--width",
-        32,
-        "--heads",
-        2,
-        "--steps",
-        200,
-    ]
-    run(programs / "tinylm-train", scratch / "text.txt", *flags, "--context", 64, "--out", scratch / "poet")
-    return scratch / "poet"
 
 
 def with_template(model: Path, template: Path, scratch: Path) -> Path:
