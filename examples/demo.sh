@@ -38,7 +38,7 @@ if [[ $corpus == fortunes ]]; then
   fi
 fi
 if [[ $corpus == full ]]; then
-  install_missing git ca-certificates libopencc-dev
+  install_missing git ca-certificates
   echo "== Getting the poems"
   poetry=$root/runs/chinese-poetry
   "$root/examples/fetch_poems.sh" "$poetry" "${TINYLM_POETRY_REPOSITORY-}" "${TINYLM_POETRY_COMMIT-}"

@@ -1,7 +1,10 @@
 # shellcheck shell=bash
 # Sourced by the scripts that set a machine up.
 
-library_packages=(g++ cmake ninja-build libeigen3-dev libutfcpp-dev nlohmann-json3-dev libutf8proc-dev libcli11-dev)
+library_packages=(g++ cmake ninja-build libeigen3-dev libutfcpp-dev nlohmann-json3-dev libutf8proc-dev libcli11-dev
+                  libopencc-dev)
+# The server, and what the tests run.
+test_packages=(libcpp-httplib-dev pkgconf doctest-dev git strace)
 
 # Installs those of the given Debian packages that are missing, and says which.
 install_missing() {

@@ -21,7 +21,8 @@ target_link_libraries(tinylm-tests PRIVATE tinylm_test_main tinylm_compiled)
 # The model comes optimized from tinylm_compiled. The tests' own code builds quickly, and keeps Eigen's assertions.
 target_compile_options(tinylm-tests PRIVATE -Og -UNDEBUG)
 set_target_properties(tinylm-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
-add_dependencies(tinylm-tests tinylm-train tinylm-generate tinylm-eval tinylm-convert tinylm-tokenize tinylm-bench)
+add_dependencies(tinylm-tests tinylm-train tinylm-generate tinylm-eval tinylm-convert tinylm-tokenize tinylm-inspect
+                 tinylm-bench)
 foreach(source ${sources})
   cmake_path(GET source STEM name)
   add_test(NAME ${name} COMMAND tinylm-tests --source-file=*/${name}.cpp)

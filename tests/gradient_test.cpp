@@ -166,7 +166,7 @@ TEST_CASE("gradient: the whole model, of each kind") {
     randomize(model.parameters());
     Batch<double> batch;
     batch.add_example(std::vector{1, 4, 4, 9, 0}, std::vector{4, 4, ignored_target, 0, 10});
-    batch.add_example(std::vector{7, 2}, std::vector{2, 3}).dropout_seed = 9;
+    batch.add_example(std::vector{7, 2}, std::vector{2, 3}).seed = 9;
     Workspace<double> workspace;
     Gradients<double> gradients(model.parameters());
     model.loss_and_backward(batch, workspace, gradients);

@@ -175,6 +175,25 @@ TEST_CASE("a completion is trained and scored with its whole prompt, even if tha
   CHECK(*train(job.model.network, job.data, job.options).best_valid_loss < 0.05);
 }
 
+TEST_CASE("a new model's context holds its records, and one that reaches no completion is refused") {
+  Corpus records(Documents::record);
+  for (const char* answer : {"x", "y"}) records.add({std::string(200, '-'), answer});
+  CHECK(prepare_training({records, records}, {}).model.network.config().context == 202);
+  CHECK_THROWS_WITH(prepare_training({records, records}, {.context = 128}),
+                    doctest::Contains("--context 202"));
+}
+
+TEST_CASE("a timed run on a small text ends before its time, and learns with a shortlist") {
+  std::string text;
+  for (int i = 0; i < 4800; ++i) utf8::append(U'一' + i % 1200, std::back_inserter(text));
+  TrainingJob job = prepare_training({Corpus::from_text(text), Corpus::from_text(text.substr(0, 900))},
+                                     {.seconds = 1000, .context = 32});
+  REQUIRE(job.options.shortlist > 0);
+  const TrainProgress result = train(job.model.network, job.data, job.options);
+  CHECK(result.step == job.options.most_steps);
+  CHECK(*result.best_valid_loss < *result.baseline_loss - 2);
+}
+
 TEST_CASE("orthogonalizing brings all singular values near 1, and keeps the singular vectors") {
   Random random(1);
   for (const Shape shape : {Shape{40, 12}, Shape{12, 40}}) {
@@ -241,6 +260,9 @@ TEST_CASE("the modern recipe follows the text and the budget, and the user's wis
       make_recipe({.width = 100, .dropout = 0, .batch = 3, .learning_rate = 0.5}, {20'000, 100});
   CHECK((wished.model.width == 100 && wished.model.dropout == 0 && wished.training.batch == 3));
   CHECK((wished.training.schedule.peak_rate == 0.5 && Config(wished.model).head_size == 50));
+  CHECK(make_recipe({.learning_rate = 1e-4}, {2'000'000, 100}).training.adam.weight_decay ==
+        make_recipe({}, {2'000'000, 100}).training.adam.weight_decay);
+  CHECK(make_recipe({.tied_head = true, .embedding_rate = 3}, {20'000, 100}).training.adam.head_rate == 3);
   CHECK(make_recipe({}, {20'000, 100}).training.shortlist == 0);
   CHECK(make_recipe({}, {20'000, 7000}).training.shortlist == 768);
   CHECK(Config(make_recipe({.heads = 5}, {20'000, 100}).model).heads == 5);

@@ -4,6 +4,7 @@
 
 #include "tinylm/tinylm.hpp"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are keywords and a type
 #define TINYLM_FOR_EACH_TEMPLATE(instantiate, Scalar) \
   instantiate class tinylm::Linear<Scalar>;           \
   instantiate class tinylm::Norm<Scalar>;             \
@@ -13,5 +14,6 @@
   instantiate class tinylm::Transformer<Scalar>;      \
   instantiate class tinylm::Adam<Scalar>;             \
   instantiate class tinylm::Muon<Scalar>;
+// NOLINTEND(bugprone-macro-parentheses)
 
 TINYLM_FOR_EACH_TEMPLATE(extern template, float)

@@ -20,7 +20,7 @@ class Program : public CLI::App {
     option_defaults()->always_capture_default();
     fallthrough();  // the common flags may follow a subcommand
     set_version_flag("--version", name + " " + tinylm::version);
-    add_option("--threads", threads_, "Threads to compute on");
+    add_option("--threads", threads_, "Threads to compute on")->take_last();
     add_flag("--json", json_, "End standard output with one JSON object");
   }
 

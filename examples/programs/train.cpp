@@ -75,7 +75,9 @@ nlohmann::json run(const TrainFlags& flags, Stopwatch clock) {
 
   const TrainProgress result = train_with_display(run, flags.out);
   if (result.is_over()) interrupting_signal = 0;  // it came too late to matter
-  const std::string repeat = message(chosen, " --steps ", result.steps);
+  if (job.options.seconds && result.step == job.options.most_steps)
+    std::fprintf(stderr, "stopped before the time was up: more epochs would only teach this text by heart\n");
+  const std::string repeat = message(chosen, " --threads ", thread_count(), " --steps ", result.steps);
   summarize(run, result, flags.out, repeat);
   const auto trend = trend_of(run.losses());
   return {

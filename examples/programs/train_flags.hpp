@@ -74,6 +74,7 @@ struct TrainFlags {
   }
 
   void add_model_flags(CLI::App& app) {
+    app.option_defaults()->take_last();  // so that the printed flags can follow the user's own
     app.option_defaults()->group("New model");
     add_choice(app, "--preset", wishes.preset, presets, "The model and how to train it (default: modern)");
     const auto use_config = [this](const std::string& file) {

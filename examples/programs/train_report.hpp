@@ -109,7 +109,7 @@ inline void summarize(const Run& run, const TrainProgress& result, const std::st
   std::printf("%td steps in %.1f s, %.0f tokens/s%s\n", result.step, result.seconds, result.tokens_per_second,
               result.stopped_early ? "; stopped early, as the validation loss no longer fell" : "");
   judge(result, trend_of(run.losses()));
-  std::printf("an equivalent run: %s\n", repeat.c_str());
+  std::printf("to repeat it, add in place of --seconds: %s\n", repeat.c_str());
   std::printf("model %s saved in %s, with %s, %s and %s\n", run.record().value("fingerprint", "").c_str(),
               out.c_str(), log_file, plot_file, record_file);
 }

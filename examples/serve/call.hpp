@@ -142,7 +142,7 @@ inline Call read_call(Endpoint endpoint, std::string_view body, const ServedMode
   served.check_name(fields.get<std::string>("model").value_or(served.name));
   GenerateOptions defaults = served.defaults;
   const bool is_chat = endpoint == Endpoint::chat;
-  defaults.constraint = read_poem(fields, *served.model.tokenizer, is_chat);
+  defaults.constraint = read_poem(fields, served.model, is_chat);
   defaults.max_tokens = is_chat || defaults.constraint ? static_cast<Index>(most_tokens) : 16;
   Call call = {endpoint, read_options(fields, defaults)};
   (is_chat ? read_chat_fields : read_completion_fields)(fields, served, call);

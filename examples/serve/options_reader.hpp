@@ -77,7 +77,7 @@ inline std::uint64_t read_seed(Fields& fields) {
 }
 
 /// Null unless a poem is asked for. In a chat it always comes after the prompt.
-inline std::shared_ptr<const Constraint> read_poem(Fields& fields, const Tokenizer& tokenizer, bool is_chat) {
+inline std::shared_ptr<const Constraint> read_poem(Fields& fields, const LanguageModel& model, bool is_chat) {
   PoemOptions poem = {.acrostic = fields.get<std::string>("acrostic").value_or(""),
                       .rhyme = fields.get<bool>("rhyme").value_or(false),
                       .after_prompt = !is_chat && fields.get<bool>("after_prompt").value_or(false)};
@@ -87,7 +87,7 @@ inline std::shared_ptr<const Constraint> read_poem(Fields& fields, const Tokeniz
   }
   if (!poem.form && poem.acrostic.empty() && !poem.rhyme && !poem.after_prompt) return nullptr;
   poem.after_prompt |= is_chat;
-  return std::make_shared<PoemConstraint>(tokenizer, poem);
+  return std::make_shared<PoemConstraint>(model, poem);
 }
 
 /// All but the prompts and the log-probabilities. `options` holds the defaults.

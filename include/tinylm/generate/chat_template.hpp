@@ -28,7 +28,8 @@ struct ChatMessage {
 class ChatTemplate {
  public:
   /// Throws a ConfigError that names the model's format if it is not ChatML.
-  explicit ChatTemplate(const LanguageModel& model) : tokenizer_(model.tokenizer) {
+  explicit ChatTemplate(const LanguageModel& model)
+      : tokenizer_(model.tokenizer), cleaning_(model.text.cleaning) {
     const std::string source = replaced(model.text.chat_template, "\\n", "\n");
     check_is_chatml(source);
     turn_start_ = control_token("<|im_start|>");
@@ -61,7 +62,8 @@ class ChatTemplate {
   void open_turn(Speaker speaker, std::string_view content, std::vector<TokenId>& ids) const {
     constexpr std::array roles = {"system\n", "user\n", "assistant\n"};
     ids.push_back(turn_start_);
-    tokenizer_->append_ids(std::string(roles[static_cast<int>(speaker)]).append(content), {}, ids);
+    tokenizer_->append_ids(std::string(roles[static_cast<int>(speaker)]).append(cleaning_.rewrite(content)),
+                           {}, ids);
   }
 
   void append_turn(Speaker speaker, std::string_view content, std::vector<TokenId>& ids) const {
@@ -126,6 +128,7 @@ class ChatTemplate {
   }
 
   std::shared_ptr<const Tokenizer> tokenizer_;
+  Cleaning cleaning_;
   TokenId turn_start_ = 0;
   TokenId turn_end_ = 0;
   std::optional<TokenId> begin_;

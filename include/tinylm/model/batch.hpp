@@ -17,8 +17,9 @@ struct Batch {
   std::vector<TokenId> tokens;
   std::vector<TokenId> targets;  // for a loss: one for each token
   Segments<Scalar> segments;
-  DropoutSeed dropout_seed;  // give each training batch its own; without one, nothing is dropped
-  const ShortlistOdds* shortlist = nullptr;  // training scores a sample of the vocabulary, drawn by that seed
+  /// Of training's random choices; give each batch its own. Without one, nothing is dropped or sampled.
+  DropoutSeed seed;
+  const ShortlistOdds* shortlist = nullptr;  // to score only a sample of the vocabulary
 
   /// Tokens to predict from. With a cache they continue what it holds, and the pass appends them to it.
   Batch& add(std::span<const TokenId> ids, KvCache<Scalar>* cache = nullptr) {
@@ -41,7 +42,7 @@ struct Batch {
     tokens.clear();
     targets.clear();
     segments.clear();
-    dropout_seed.reset();
+    seed.reset();
     shortlist = nullptr;
   }
 };

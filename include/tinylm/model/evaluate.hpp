@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -101,9 +102,11 @@ inline TextScore evaluate(const LanguageModel& model, Corpus text, const Evaluat
   return {loss, characters, count_unknown(stream, *model.tokenizer)};
 }
 
+/// How often each token occurs outside the prompts.
 inline std::vector<Index> count_tokens(const TokenStream& text, Index vocab_size) {
   std::vector<Index> counts(vocab_size);
-  for (const TokenId id : text.ids) ++counts[checked_target(id, vocab_size)];
+  for (Index i = 0; i < text.size(); ++i)
+    counts[checked_target(text.ids[i], vocab_size)] += text.is_scored(i) ? 1 : 0;
   return counts;
 }
 
@@ -111,7 +114,7 @@ inline std::vector<Index> count_tokens(const TokenStream& text, Index vocab_size
 /// that training never saw has a finite loss.
 inline Loss frequency_baseline(const TokenStream& train, const TokenStream& valid, Index vocab_size) {
   const std::vector<Index> counts = count_tokens(train, vocab_size);
-  const double total = static_cast<double>(train.size() + vocab_size);
+  const double total = static_cast<double>(std::reduce(counts.begin(), counts.end(), vocab_size));
   Loss loss;
   for (Index i = 1; i < valid.size(); ++i) {
     if (valid.is_scored(i)) loss += {-std::log(static_cast<double>(counts.at(valid.ids[i]) + 1) / total), 1};

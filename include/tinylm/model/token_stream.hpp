@@ -25,6 +25,12 @@ struct TokenStream {
     return (i + 1 < std::ssize(record_starts) ? record_starts[i + 1] : size()) - record_starts[i] - 1;
   }
 
+  Index longest_record() const {
+    Index longest = 0;
+    for (Index i = 0; i < std::ssize(record_starts); ++i) longest = std::max(longest, record_length(i));
+    return longest;
+  }
+
   /// Adds up to `count` tokens from `start` to a batch, each with the next one as its target.
   template <class Scalar>
   void add_window(Index start, Index count, Batch<Scalar>& batch) const {

@@ -94,19 +94,18 @@ class Transformer {
   /// Adds the gradient of loss.sum to `gradients`: the forward pass, then each step of it in reverse.
   Loss loss_and_backward(const Batch<Scalar>& batch, Workspace<Scalar>& workspace,
                          Gradients<Scalar>& gradients) const {
-    run_blocks(batch, workspace, Pass::training, batch.dropout_seed);
+    run_blocks(batch, workspace, Pass::training, batch.seed);
     Tensor<Scalar>& dx = workspace.x;
-    const Loss loss =
-        batch.shortlist == nullptr
-            ? head_.loss_and_backward(workspace.x, batch.targets, dx, gradients)
-            : ShortlistHead<Scalar>(head_.weight())
-                  .loss_and_backward(workspace.x, batch.targets, *batch.shortlist,
-                                     batch.dropout_seed.value_or(0), workspace.shortlist, dx, gradients);
+    const Loss loss = batch.shortlist == nullptr || !batch.seed
+                          ? head_.loss_and_backward(workspace.x, batch.targets, dx, gradients)
+                          : ShortlistHead<Scalar>(head_.weight())
+                                .loss_and_backward(workspace.x, batch.targets, *batch.shortlist, *batch.seed,
+                                                   workspace.shortlist, dx, gradients);
     final_norm_.backward(workspace.final_norm, dx, dx, gradients);
     for (Index layer = config_.layers - 1; layer >= 0; --layer) {
-      blocks_[layer].backward(dx, batch.segments, workspace.blocks[layer], gradients, batch.dropout_seed);
+      blocks_[layer].backward(dx, batch.segments, workspace.blocks[layer], gradients, batch.seed);
     }
-    embedding_dropout_.backward(dx, batch.dropout_seed);
+    embedding_dropout_.backward(dx, batch.seed);
     if (learned_positions_) learned_positions_->backward(batch.segments.positions(), dx, gradients);
     embedding_.backward(batch.tokens, dx, gradients);
     return loss;

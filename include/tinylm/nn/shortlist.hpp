@@ -78,6 +78,7 @@ class ShortlistHead {
     for (const TokenId target : targets) {
       if (target != ignored_target) list.places[checked_target(target, vocab_size)] = 0;
     }
+    const auto scored = static_cast<float>(std::ssize(targets) - std::ranges::count(targets, ignored_target));
     list.ids.reserve(vocab_size);
     list.biases.reserve(vocab_size);
     list.ids.clear();
@@ -85,8 +86,7 @@ class ShortlistHead {
     for (TokenId id = 0; id < vocab_size; ++id) {
       if (random.uniform() >= odds.chance[id] && list.places[id] == unlisted) continue;
       // It could have been drawn, or been a target.
-      const float missed =
-          (1 - odds.chance[id]) * std::exp(-odds.frequency[id] * static_cast<float>(targets.size()));
+      const float missed = (1 - odds.chance[id]) * std::exp(-odds.frequency[id] * scored);
       list.places[id] = static_cast<TokenId>(list.ids.size());
       list.ids.push_back(id);
       list.biases.push_back(-std::log1p(-missed));

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <bit>
 #include <cmath>
-#include <cstdint>
 #include <functional>
 #include <vector>
 
 #include "tinylm/core/checks.hpp"
 #include "tinylm/nn/gradients.hpp"
+#include "tinylm/train/running_mean.hpp"
 
 namespace tinylm {
 
@@ -29,19 +28,13 @@ class Adam {
   /// It updates the parameters that `selects` accepts, and by default all.
   explicit Adam(ParameterTable<Scalar>& table, const AdamOptions& options = {},
                 const std::function<bool(const Parameter<Scalar>&)>& selects = {})
-      : table_(table),
-        options_(options),
-        has_narrow_means_(table.storage().format == Format::bf16),
-        mean_(table.size()),
-        mean_square_(table.size()) {
+      : table_(table), options_(options), mean_(table.size()), mean_square_(table.size()) {
     table.check_trainable("an optimizer");
     for (Index id = 0; id < table.size(); ++id) {
       if (selects && !selects(table[id])) continue;
       for (const RowBlock& block : table[id].row_blocks()) blocks_.push_back(block);
-      const auto [rows, cols] = table[id].shape;
-      mean_square_[id].resize(rows, cols);
-      has_narrow_means_ ? mean_[id].resize(1, rows * mean_square_[id].outerStride() / 2)
-                        : mean_[id].resize(rows, cols);
+      mean_square_[id].resize(table[id].shape.rows, table[id].shape.cols);
+      mean_[id] = {mean_square_[id], table.storage().format};
     }
     check_fraction("beta1", options.beta1);
     check_fraction("beta2", options.beta2);
@@ -54,8 +47,8 @@ class Adam {
   /// Calls visit(name, tensor) for each running mean. With the count of steps, they are all of its state.
   void for_each_state(const auto& visit) {
     for (Index id = 0; id < table_.size(); ++id) {
-      if (mean_[id].size() == 0) continue;
-      visit(table_[id].name + ".mean", mean_[id]);
+      if (mean_square_[id].size() == 0) continue;
+      visit(table_[id].name + ".mean", mean_[id].stored());
       visit(table_[id].name + ".mean_square", mean_square_[id]);
     }
   }
@@ -82,7 +75,7 @@ class Adam {
       auto mean_square = block.of(mean_square_[block.id]);
       auto weight = block.of(parameter.value);
 
-      with_mean(block, [&](auto mean) {
+      mean_[block.id].update(block, [&](auto mean) {
         mean = beta1 * mean + (1 - beta1) * gradient;
         mean_square = beta2 * mean_square + (1 - beta2) * gradient.square();
         weight = kept * weight - step_size * mean / ((mean_square * unbias_square).sqrt() + epsilon);
@@ -98,33 +91,11 @@ class Adam {
     return role == Role::embedding ? options_.embedding_rate : role == Role::head ? options_.head_rate : 1;
   }
 
-  /// Calls update(mean) with a block's means. Gradients from bf16 products are no more exact than bf16,
-  /// so there the means are stored as such, two in a float, which saves a tenth of training's memory. The
-  /// mean squares change too slowly for that.
-  void with_mean(const RowBlock& block, const auto& update) {
-    if (!has_narrow_means_) return update(block.of(mean_[block.id]));
-    if constexpr (std::is_same_v<Scalar, float>) {
-      const Index pairs_in_row = mean_square_[block.id].outerStride() / 2;
-      const Index count = block.rows * pairs_in_row;
-      float* pairs = mean_[block.id].data() + block.first_row * pairs_in_row;
-      auto wide = Tensor<float>::scratch(1, 2 * count);
-      float* means = wide.data();
-      const auto bits = [](float value) { return std::bit_cast<std::uint32_t>(value); };
-      const auto rounded = [&](float value) { return (bits(value) + 0x8000) & 0xFFFF0000; };
-      for (Index i = 0; i < count; ++i) means[i] = std::bit_cast<float>(bits(pairs[i]) & 0xFFFF0000);
-      for (Index i = 0; i < count; ++i) means[count + i] = std::bit_cast<float>(bits(pairs[i]) << 16);
-      update(row_of(wide, 0));
-      for (Index i = 0; i < count; ++i)
-        pairs[i] = std::bit_cast<float>(rounded(means[i]) | rounded(means[count + i]) >> 16);
-    }
-  }
-
   ParameterTable<Scalar>& table_;
   AdamOptions options_;
-  bool has_narrow_means_;
   std::vector<RowBlock> blocks_;
-  std::vector<Tensor<Scalar>> mean_;
-  std::vector<Tensor<Scalar>> mean_square_;
+  std::vector<RunningMean<Scalar>> mean_;
+  std::vector<Tensor<Scalar>> mean_square_;  // it changes too slowly for bf16
   Index steps_ = 0;
 };
 

@@ -45,9 +45,7 @@ inline TrainingJob prepare_fine_tuning(LanguageModel model, CorpusSplit split, c
 
   // Small steps, so that the model does not forget what it knows, and windows that hold any record whole.
   const Config config = model.network.config();
-  Index context = 256;
-  for (Index i = 0; i < std::ssize(data.train.record_starts); ++i)
-    context = std::max(context, data.train.record_length(i));
+  const Index context = std::max<Index>(256, data.train.longest_record());
   Recipe recipe = {.training = {.steps = 200,
                                 .batch = 4,
                                 .context = std::min(context, config.context),

@@ -76,9 +76,20 @@ inline Dataset tokenize(CorpusSplit split, const Tokenizer& tokenizer, const Tex
           tokenize(std::move(split.valid), tokenizer, format, parse_special), split.is_held_out};
 }
 
+inline void check_reaches_a_completion(const TokenStream& text, Index context) {
+  for (const Index start : text.record_starts) {
+    for (Index i = start + 1; i <= start + context && i < text.size(); ++i) {
+      if (text.is_scored(i)) return;
+    }
+  }
+  throw InputError("every prompt fills the context of ", context,
+                   ", so no completion would be learned; the longest record needs --context ",
+                   text.longest_record());
+}
+
 /// A part that we held out must fill a window, or its loss would say little.
 inline void check_split(const Dataset& data, Index context) {
-  if (data.train.has_prompts()) return;
+  if (data.train.has_prompts()) return check_reaches_a_completion(data.train, context);
   check_holds_a_window("training", data.train.size(), context, "use more text or a smaller --context");
   if (!data.is_held_out) return;
   check_holds_a_window("validation", data.valid.size(), context,
@@ -93,7 +104,8 @@ inline TrainingJob prepare_training(CorpusSplit split, const RecipeOptions& wish
   const Documents documents = split.train.documents();
   const TextFormat format = TextFormat{.cleaning = split.train.cleaning}.for_documents(documents, *tokenizer);
   Dataset data = tokenize(std::move(split), *tokenizer, format, wishes.parse_special);
-  const Recipe recipe = make_recipe(wishes, {std::max<Index>(data.train.size(), 1), tokenizer->size()});
+  const Recipe recipe = make_recipe(
+      wishes, {std::max<Index>(data.train.size(), 1), tokenizer->size(), data.train.longest_record()});
   check_split(data, Config(recipe.model).context);
   return {{make_model(recipe, tokenizer).network, tokenizer, format}, std::move(data), recipe.training};
 }

@@ -17,6 +17,12 @@ struct Recipe {
   TrainOptions training = {};
 };
 
+struct TextSize {
+  Index tokens;  // of the training text
+  Index vocab_size;
+  Index longest_record = 0;  // with prompts
+};
+
 enum class Preset { classic, base, modern };
 
 /// The user's part. Each is a flag of tinylm-train; what is left out is the preset's to choose.

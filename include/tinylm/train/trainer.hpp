@@ -110,10 +110,11 @@ class Trainer {
   bool is_over() const { return progress_.is_over(); }
   double seconds() const { return earlier_seconds_ + clock_.seconds(); }
 
-  /// Scoring a token costs a third of training on it.
+  /// Scoring a token costs a third of training on it, or about two thirds of training with a shortlist.
   Index eval_every() const {
+    const Index tokens_between = (options_.shortlist > 0 ? 14 : 7) * data_.valid.size();
     return options_.eval_every.value_or(
-        has_validation() ? std::max<Index>(25, 7 * data_.valid.size() / step_.tokens()) : 500);
+        has_validation() ? std::max<Index>(25, tokens_between / step_.tokens()) : 500);
   }
 
   void take_step() {
@@ -134,10 +135,11 @@ class Trainer {
   /// a guess until one has been timed.
   void plan() {
     if (!options_.seconds) return;
-    const double guess = 0.4 * static_cast<double>(data_.valid.size()) / progress_.tokens_per_second +
-                         1e-8 * static_cast<double>(model_.parameters().count());
-    const double validating = progress_.validating_seconds > 0 ? progress_.validating_seconds : guess;
-    const double left = *options_.seconds - 1.15 * validating - 0.04 - progress_.seconds;
+    if (progress_.validating_seconds == 0 && validating_guess_ == 0)
+      validating_guess_ = guess_validating_seconds();
+    const double validating =
+        progress_.validating_seconds > 0 ? progress_.validating_seconds : validating_guess_;
+    const double left = *options_.seconds - 1.15 * validating - 0.04 - seconds();
     const double step_seconds = progress_.stepping_seconds / static_cast<double>(progress_.step);
     const auto interval = static_cast<double>(eval_every());
     // The last interval ends with the closing evaluation, which is paid for.
@@ -145,6 +147,19 @@ class Trainer {
         interval > 0 ? std::floor(std::max(left, 0.0) / (interval * step_seconds + validating)) : 0;
     const double fitting = std::clamp((left - evaluations * validating) / step_seconds, 0.0, 1e12);
     progress_.steps = std::min(options_.most_steps, progress_.step + static_cast<Index>(fitting));
+  }
+
+  /// From a sample, of which the first pass also pays for allocating, and from the size of the model to save.
+  double guess_validating_seconds() const {
+    const double saving = 1e-8 * static_cast<double>(model_.parameters().count());
+    if (!has_validation()) return saving;
+    const auto first = data_.valid.ids.begin();
+    const TokenStream sample = {{first, first + std::min(data_.valid.size(), 2 * step_.tokens() + 1)}};
+    checked_loss(sample);
+    const Stopwatch time;
+    checked_loss(sample);
+    return saving +
+           time.seconds() * static_cast<double>(data_.valid.size()) / static_cast<double>(sample.size());
   }
 
   double checked_loss(const TokenStream& text) const {
@@ -198,6 +213,7 @@ class Trainer {
   TrainProgress progress_;
   std::vector<Tensor<Scalar>> best_weights_;
   double earlier_seconds_ = 0;
+  double validating_guess_ = 0;
 };
 
 template <class Scalar>

@@ -46,7 +46,7 @@ class TrainingStep {
       const Index first = step * options_.batch + options_.batch * part / parts;
       const Index end = step * options_.batch + options_.batch * (part + 1) / parts;
       for (Index n = first; n < end; ++n) text_.add_window(window_start(n), context_, batch);
-      batch.dropout_seed = derive_seed(derive_seed(options_.seed, 2), first);
+      batch.seed = derive_seed(derive_seed(options_.seed, 2), first);
       if (shortlist_) batch.shortlist = &*shortlist_;
     });
     const auto total = accumulator_.finish();
@@ -87,7 +87,8 @@ class TrainingStep {
   /// The batch goes through in parts whose activations fit the cache, so memory does not grow with it.
   /// Threads that share a part get a larger one, unless the model's activations are large already.
   Index count_micro_batches(const Config& config) const {
-    const Index rows = workers_ < thread_count() && config.layers * config.width <= 4096 ? 1024 : 512;
+    const Index rows =
+        workers_ == 1 && thread_count() > 1 && config.layers * config.width <= 4096 ? 1024 : 512;
     const Index windows = std::max<Index>(1, rows / context_);
     return std::min(options_.batch, round_up(ceil_div(options_.batch, windows), workers_));
   }

@@ -4,6 +4,7 @@
 #define TINYLM_PRAGMA(text) _Pragma(#text)
 #define TINYLM_UNROLL TINYLM_PRAGMA(GCC unroll 16)
 // A loop that is always unrolled, so that the arrays that it indexes can live in registers.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `index` is being declared
 #define TINYLM_FOR(index, count) TINYLM_UNROLL for (int index = 0; (index) < (count); ++(index))
 #define TINYLM_INLINE inline __attribute__((always_inline))
 
