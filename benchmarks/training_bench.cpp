@@ -116,8 +116,8 @@ nlohmann::json matmul(const Settings& settings) {
     double all_seconds = 0;
     for (Index id = 0; id < model.parameters().size(); ++id) {
       const Parameter<float>& weight = model.parameters()[id];
-      if (weight.role != Role::head && !(weight.role == Role::matrix && weight.name.starts_with("blocks.0.")))
-        continue;
+      const bool is_in_first_block = weight.role == Role::matrix && weight.name.starts_with("blocks.0.");
+      if (weight.role != Role::head && !is_in_first_block) continue;
       const auto uses = static_cast<double>(weight.role == Role::head ? 1 : model.config().layers);
       const auto operations = static_cast<double>(2 * rows * weight.shape.rows * weight.shape.cols);
       std::printf("%-34s %-14s", weight.name.c_str(), message(weight.shape).c_str());

@@ -67,7 +67,12 @@ case $corpus in
 esac
 
 echo -e "\n== New text"
-"$bin/tinylm-generate" "$out" --count 4 --max-tokens 64 --seed 1
+if [[ $corpus == own ]]; then
+  "$bin/tinylm-generate" "$out" --count 4 --max-tokens 64 --seed 1
+else
+  "$bin/tinylm-generate" "$out" --form wujue --rhyme --count 2 --seed 1
+  "$bin/tinylm-generate" "$out" --form qijue --rhyme --acrostic 春江花月 --count 2 --seed 1
+fi
 
 echo -e "\n== KV cache"
 "$bin/tinylm-bench" kv-cache "$out"

@@ -20,6 +20,10 @@ endif()
 target_link_libraries(tinylm-tests PRIVATE tinylm_test_main tinylm_compiled)
 # The model comes optimized from tinylm_compiled. The tests' own code builds quickly, and keeps Eigen's assertions.
 target_compile_options(tinylm-tests PRIVATE -Og -UNDEBUG)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
+  # False alarms in its own AVX-512 header, when that comes in ahead of tensor.hpp's guard.
+  target_compile_options(tinylm-tests PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
+endif()
 set_target_properties(tinylm-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 add_dependencies(tinylm-tests tinylm-train tinylm-generate tinylm-eval tinylm-convert tinylm-tokenize tinylm-inspect
                  tinylm-bench)

@@ -82,17 +82,26 @@ TEST_CASE("corpus: a split loses no document and shares none") {
   }
 }
 
-TEST_CASE("corpus: validation documents come from all over, in no fixed step") {
-  Corpus corpus(Documents::line);
+TEST_CASE("corpus: validation documents come from all over, and keep their side when others go") {
+  Corpus corpus(Documents::line), fewer(Documents::line);
   for (int i = 0; i < 1000; ++i) corpus.add({{}, std::to_string(i)});
+  for (int i = 999; i >= 30; --i) fewer.add({{}, std::to_string(i)});
   const Texts valid = texts(split_corpus(corpus, 0.1).valid);
   REQUIRE(valid.size() == 100);
-  std::set<int> last_digits;
-  for (int i = 0; i < 100; ++i) {
-    CHECK(std::stoi(valid[i]) / 10 == i);
-    last_digits.insert(std::stoi(valid[i]) % 10);
+  std::set<int> hundreds, last_digits;
+  for (const std::string& text : valid) {
+    hundreds.insert(std::stoi(text) / 100);
+    last_digits.insert(std::stoi(text) % 10);
   }
-  CHECK(last_digits.size() == 10);
+  CHECK((hundreds.size() == 10 && last_digits.size() == 10));
+  const auto was_trained_on = [&](const std::string& text) { return std::ranges::count(valid, text) == 0; };
+  CHECK(std::ranges::count_if(texts(split_corpus(fewer, 0.1).valid), was_trained_on) <= 5);
+}
+
+TEST_CASE("corpus: records without a prompt or a newline are as good as lines") {
+  CHECK(read("a.jsonl", R"({"text": "a"})").plain_documents() == Documents::line);
+  CHECK(read("a.jsonl", R"({"text": "a\nb"})").plain_documents() == Documents::record);
+  CHECK(read("a.jsonl", R"({"prompt": "a", "completion": "b"})").plain_documents() == Documents::record);
 }
 
 TEST_CASE("corpus files: byte-order marks and the CR of CRLF are dropped") {

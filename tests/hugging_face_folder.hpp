@@ -23,9 +23,9 @@ inline Matrix<float> logits_of(const LanguageModel& model) {
 template <class Stored = float>
 TensorToWrite tensor_of(std::string name, std::vector<Index> shape, const Matrix<float>& values,
                         std::string dtype = "F32") {
-  const Matrix<Stored> stored = values.cast<Stored>();
-  return {name, dtype, shape,
-          [=](std::span<std::byte> bytes) { std::memcpy(bytes.data(), stored.data(), bytes.size()); }};
+  return {name, dtype, shape, [stored = Matrix<Stored>(values.cast<Stored>())](std::span<std::byte> bytes) {
+            std::memcpy(bytes.data(), stored.data(), bytes.size());
+          }};
 }
 
 class HuggingFaceFolder : public ScratchFolder {

@@ -158,7 +158,7 @@ TEST_CASE("the rotation is Sylvester's Hadamard matrix on each whole run of 64")
     }
   }
   for_each_instruction_set([&] {
-    Tensor<float> rotated = x;
+    Tensor<float> rotated(x.leftCols(x.cols()));
     Conditioning().apply_to_weights(rotated);
     CHECK(distance(rotated, exact_product(x, rotation)) < 1e-5);
   });

@@ -54,7 +54,7 @@ TEST_CASE_FIXTURE(Shell, "programs: poems in form, and the recitation check") {
       "tinylm-train verse.txt --valid verse.txt --out model --documents line --steps 100 --width 16 --heads "
       "2 --context 40");
   const nlohmann::json poems =
-      json("tinylm-generate model --form qijue --acrostic 白黃 --rhyme --prompt 白日 --count 3 --seed 1");
+      json("tinylm-generate model --form qijue --acrostic 白黃 --rhyme --prompt '白 日 ' --count 3 --seed 1");
   CHECK(poems["samples"].size() == 3);
   for (const nlohmann::json& sample : poems["samples"]) {
     const std::string text = "白日" + sample["text"].get<std::string>();

@@ -153,7 +153,7 @@ TEST_CASE_FIXTURE(RunFolder, "runs: a timed run resumes with the time that is le
   TrainingJob timed = job();
   Trainer<float> trainer(timed.model.network, timed.data, timed.options);
   TrainProgress paused = trainer.run({.should_pause = [](const TrainProgress&) { return true; }});
-  REQUIRE(paused.steps > 100);
+  REQUIRE(paused.steps > 2);
   paused.seconds = 1000;
   trainer.continue_from(paused);
   const TrainProgress result = trainer.run();

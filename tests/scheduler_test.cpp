@@ -32,6 +32,34 @@ TEST_CASE("scheduler: requests from many threads get the text that they get alon
   CHECK(scheduler.stats().total.completion_tokens == 12 * 60);
 }
 
+TEST_CASE("scheduler: equal prompts in one request get different samples") {
+  const LanguageModel model = random_model({.width = 8, .context = 256});
+  const JobProgress result =
+      Scheduler(model)
+          .submit({{{6}, {6}}, 1, {}, {.max_tokens = 30, .ignore_eos = true, .seed = 1}})
+          ->finish();
+  CHECK(result.updates.at(0).text != result.updates.at(1).text);
+}
+
+TEST_CASE("generator: a short prompt does not wait for a long one") {
+  const LanguageModel model = random_model({.width = 8, .context = 256});
+  Generator generator(model, {.prefill_rows = 10});
+  generator.add(std::vector<TokenId>(200, 6));
+  const auto second = generator.add(std::vector<TokenId>(3, 7), {}, {.max_tokens = 1});
+  generator.step();
+  CHECK(second->is_finished());
+}
+
+TEST_CASE("generator: a prefix that fills most of the cache's memory is still reused") {
+  const LanguageModel model = random_model({.width = 8, .context = 256});
+  const Index limit = 4 * model.network.make_cache().page_bytes();
+  Generator generator(model, {.cache_bytes = limit});
+  generator.add(std::vector<TokenId>(190, 6), {}, {.max_tokens = 1});
+  const auto second = generator.add(std::vector<TokenId>(190, 6), {}, {.max_tokens = 1});
+  for (; !generator.is_idle(); generator.step()) CHECK(generator.cache_bytes() <= limit);
+  CHECK(second->result().reused_tokens == 189);
+}
+
 TEST_CASE("scheduler: a long prompt is read in chunks, between another text's tokens") {
   const LanguageModel model = random_model({.width = 8, .context = 256});
   Scheduler scheduler(model, {.batch = {.prefill_rows = 10}});

@@ -34,7 +34,7 @@ def plot(ours: list[Point], modern: list[Point], known: list[Point], title: str,
     for points, style, label in [
         (ours, "o-", "tinylm, whole process"),
         (modern, "s--", "PyTorch, modern recipe"),
-        (known, "^", "PyTorch, classic recipe"),
+        (known, "^", "PyTorch, tutorial recipe"),
     ]:
         if points:
             axes.semilogx(*zip(*sorted(points), strict=True), style, label=label)
@@ -54,7 +54,10 @@ def compare(args: argparse.Namespace) -> None:
         print(f"| {budget:g} | {ours[-1].seconds:.2f} | {ours[-1].loss:.3f} |", flush=True)
 
     modern = {f"`torch_modern.py {flags}`": run_modern(args, flags) for flags in args.modern}
-    known = {f"`{s}`, {n} steps": time_known(args, s, int(n), float(loss)) for s, n, loss in args.known}
+    known = {
+        f"`{s}`, {n} steps (loss given, time scaled up)": time_known(args, s, int(n), float(loss))
+        for s, n, loss in args.known
+    }
     print("\n| PyTorch | loss | seconds | tinylm's seconds | sooner |\n| --- | --- | --- | --- | --- |")
     for name, peer in (known | modern).items():
         first = next((point.seconds for point in ours if point.loss <= peer.loss), None)

@@ -17,7 +17,7 @@ std::pair<TokenId, float> parse_bias(const std::string& text) {
   return {id, bias};
 }
 
-struct Flags {
+struct GenerateFlags {
   ModelFlags model;
   std::string prompt;
   std::string prompt_file;
@@ -28,7 +28,7 @@ struct Flags {
   std::vector<std::string> corpus_files;
   ReadingFlags reading;
 
-  explicit Flags(CLI::App& app) {
+  explicit GenerateFlags(CLI::App& app) {
     model.add_to(app)->required();
     auto* prompt_flag = app.add_option("--prompt", prompt, "Text to continue");
     app.add_option("--prompt-file", prompt_file, "File that holds it, white space and all")
@@ -86,11 +86,9 @@ struct Flags {
         ->default_str("");
     reading.add_to(app, "as in training");
   }
-
-  bool wants_poem() const { return poem.form || !poem.acrostic.empty() || poem.rhyme || poem.after_prompt; }
 };
 
-std::string read_prompt(const Flags& flags) {
+std::string read_prompt(const GenerateFlags& flags) {
   std::string prompt(flags.prompt_file.empty()
                          ? flags.prompt
                          : without_byte_order_mark(read_file_or_input(flags.prompt_file)));
@@ -157,15 +155,15 @@ class Printer {
   Stopwatch since_flush_;
 };
 
-nlohmann::json run(const Flags& flags, bool wants_json) {
+nlohmann::json run(const GenerateFlags& flags, bool wants_json) {
   check_count("count", flags.count, 1, 100'000);
   flags.sampling.validate();
-  const std::string prompt = read_prompt(flags);
+  const std::string prompt = prompt_for(read_prompt(flags), flags.poem);
   const LanguageModel model = flags.model.load();
   const std::vector<TokenId> prompt_ids = encode_prompt(model, prompt, flags.options.prompt);
   const std::uint64_t seed = flags.options.seed.value_or(fresh_seed());
   GenerateOptions options = flags.options;
-  if (flags.wants_poem()) options.constraint = std::make_shared<PoemConstraint>(model, flags.poem);
+  if (flags.poem.asks_for_a_poem()) options.constraint = std::make_shared<PoemConstraint>(model, flags.poem);
   std::optional<Corpus> corpus;
   if (!flags.corpus_files.empty()) {
     corpus = flags.reading.read_training_text(flags.corpus_files, model.plain_text_documents());
@@ -179,7 +177,10 @@ nlohmann::json run(const Flags& flags, bool wants_json) {
     options.seed = sample_seed(seed, i);
     samples.push_back(generator.add(prompt_ids, flags.sampling, options));
   }
-  Printer printer(prompt, samples);
+  const bool has_title = flags.poem.after_prompt && !prompt.empty();
+  const std::string heading =
+      model.text.cleaning.rewrite(prompt) + (has_title && !prompt.ends_with('\n') ? "\n" : "");
+  Printer printer(heading, samples);
   double first_token_seconds = 0;
   while (!generator.is_idle()) {
     generator.step();
@@ -203,7 +204,7 @@ nlohmann::json run(const Flags& flags, bool wants_json) {
                            {"prompt_tokens", prompt_ids.size()},
                            {"first_token_seconds", first_token_seconds},
                            {"tokens_per_second", rate}};
-  if (corpus) result["recitation"] = report_recitation(model.text.cleaning.rewrite(prompt), samples, *corpus);
+  if (corpus) result["recitation"] = report_recitation(has_title ? "" : heading, samples, *corpus);
   return result;
 }
 
@@ -212,6 +213,6 @@ nlohmann::json run(const Flags& flags, bool wants_json) {
 
 int main(int argc, char** argv) {
   tinylm::Program program("tinylm-generate", "Continues a prompt with a model.");
-  tinylm::Flags flags(program);
+  tinylm::GenerateFlags flags(program);
   return program.run(argc, argv, [&] { return tinylm::run(flags, program.wants_json()); });
 }

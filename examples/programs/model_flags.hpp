@@ -45,8 +45,10 @@ inline void add_cache_flag(CLI::App& app, std::optional<Format>& format) {
              "Format of the KV cache (default: f32 with f32 weights, else bf16)");
 }
 
-/// Refuses to replace a model unless --overwrite was given.
+/// Refuses to replace a model unless --overwrite was given, and always that of a run in progress.
 inline void check_unused(const std::filesystem::path& out, bool overwrite) {
+  if (std::filesystem::exists(out / log_file) && !StepTable(out / log_file).claim())
+    throw FileError("a run is training in ", out.string());
   if (const auto file = model_file_in(out); file && !overwrite) {
     throw FileError(out.string(), " already holds a model's ", *file,
                     "; choose another --out, or pass --overwrite");

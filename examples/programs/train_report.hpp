@@ -102,14 +102,14 @@ inline void judge(const TrainProgress& result, Trend trend) {
 inline void summarize(const Run& run, const TrainProgress& result, const std::string& out,
                       const std::string& repeat) {
   if (!result.is_over()) {
-    std::printf("interrupted at step %td of %td; to go on, run the same command with --resume\n", result.step,
-                result.steps);
+    std::printf("interrupted at step %td of %td; to go on, repeat the command in %s/%s with --resume\n",
+                result.step, result.steps, out.c_str(), record_file);
     return;
   }
   std::printf("%td steps in %.1f s, %.0f tokens/s%s\n", result.step, result.seconds, result.tokens_per_second,
               result.stopped_early ? "; stopped early, as the validation loss no longer fell" : "");
   judge(result, trend_of(run.losses()));
-  std::printf("to repeat it, add in place of --seconds: %s\n", repeat.c_str());
+  std::printf("flags that repeat it, after yours and without --seconds: %s\n", repeat.c_str());
   std::printf("model %s saved in %s, with %s, %s and %s\n", run.record().value("fingerprint", "").c_str(),
               out.c_str(), log_file, plot_file, record_file);
 }

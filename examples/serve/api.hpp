@@ -2,8 +2,10 @@
 #pragma once
 
 #include <chrono>
+#include <condition_variable>
 #include <cstdio>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <utility>
 
@@ -22,6 +24,29 @@ struct ApiOptions {
   bool quiet = false;
 };
 
+/// A lock that several threads can hold at once.
+class Turns {
+ public:
+  explicit Turns(int count) : free_(count) {}
+
+  void lock() {
+    std::unique_lock guard(mutex_);
+    freed_.wait(guard, [&] { return free_ > 0; });
+    --free_;
+  }
+
+  void unlock() {
+    const std::lock_guard guard(mutex_);
+    ++free_;
+    freed_.notify_one();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable freed_;
+  int free_;
+};
+
 class Api {
  public:
   Api(const ServedModel& served, Scheduler& scheduler, const Access& access, const ApiOptions& options)
@@ -36,13 +61,15 @@ class Api {
       const bool is_public = request.path == "/" || request.path == "/health";
       if (!is_public) access_.check_key(request.get_header_value("Authorization"));
     };
-    server.on_answered = [this](const Exchange& exchange, int status) { record(exchange, status); };
+    server.on_answered = [this](const Exchange& exchange, int status) {
+      record(exchange, exchange.late_status.value_or(status));
+    };
 
     server.post("/v1/completions", [this](const std::string& body, Response& response) {
-      generate(read_call(Endpoint::completions, body, served_), response);
+      generate(checked_call(Endpoint::completions, body), response);
     });
     server.post("/v1/chat/completions", [this](const std::string& body, Response& response) {
-      generate(read_call(Endpoint::chat, body, served_), response);
+      generate(checked_call(Endpoint::chat, body), response);
     });
     server.get("/v1/models", [this](const HttpRequest&, Response& response) {
       set_json(response, {{"object", "list"}, {"data", Json::array({served_.to_json()})}});
@@ -71,9 +98,16 @@ class Api {
     response.set_content(to_text(json), "application/json");
   }
 
-  void generate(Call call, Response& response) {
+  /// A parsed body takes up to fifty times its size, so only a few are read at once.
+  Call checked_call(Endpoint endpoint, const std::string& body) {
+    const std::lock_guard turn(readers_);
+    Call call = read_call(endpoint, body, served_);
     check_size(call, scheduler_.context_for(call.request.options));
     check_phrases(call, served_.model, scheduler_.options().blocklist);
+    return call;
+  }
+
+  void generate(Call call, Response& response) {
     const std::shared_ptr<Job> job = scheduler_.submit(call.request);
     const auto answer = std::make_shared<Answer>(served_, std::move(call));
     if (!answer->is_streamed()) {
@@ -104,7 +138,9 @@ class Api {
         progress = take(job);
       }
     } catch (const std::exception&) {
-      if (!send(event(ApiError::from(std::current_exception()).to_json()))) return false;
+      const ApiError error = ApiError::from(std::current_exception());
+      HttpServer::exchange().late_status = error.status();
+      if (!send(event(error.to_json()))) return false;
     }
     sink.done();
     return true;
@@ -128,6 +164,7 @@ class Api {
       }
       return progress;
     } catch (const std::exception&) {
+      metrics_.add_generation(HttpServer::exchange().clock.seconds(), std::nullopt);
       throw ApiError::from(std::current_exception());
     }
   }
@@ -144,6 +181,7 @@ class Api {
   const Access& access_;
   const ApiOptions options_;
   Metrics metrics_;
+  Turns readers_{4};
 };
 
 }  // namespace tinylm::serve

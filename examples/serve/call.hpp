@@ -1,6 +1,7 @@
 // From the body of /v1/completions or /v1/chat/completions to a request for the scheduler.
 #pragma once
 
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,6 +18,7 @@ enum class Endpoint { completions, chat };
 struct Call {
   Endpoint endpoint;
   Request request = {};
+  PoemOptions poem = {};
   std::vector<std::string> texts = {};  // the client's own words: each prompt, or each message
   bool echo = false;
   bool stream = false;
@@ -29,7 +31,8 @@ struct Call {
 inline void read_prompts(Fields& fields, const LanguageModel& model, Call& call) {
   const Json& given = fields.required("prompt");
   if (given.is_array() && given.empty()) fields.refuse("prompt", "is an empty list");
-  const Json prompts = given.is_array() && !given[0].is_number() ? given : Json::array({given});
+  const bool is_list = given.is_array() && !given[0].is_number();
+  const auto prompts = is_list ? std::span(given.get_ref<const Json::array_t&>()) : std::span(&given, 1);
   if (std::ssize(prompts) * call.request.samples > most_choices) {
     fields.refuse("prompt", message("times 'n' makes more than ", most_choices, " choices"));
   }
@@ -40,7 +43,8 @@ inline void read_prompts(Fields& fields, const LanguageModel& model, Call& call)
       call.texts.push_back(fields.blaming("prompt", [&] { return model.tokenizer->decode(ids); }));
     } else {
       call.texts.push_back(fields.convert<std::string>("prompt", prompt));
-      ids = fields.blaming("prompt", [&] { return encode_prompt(model, call.texts.back()); });
+      ids = fields.blaming("prompt",
+                           [&] { return encode_prompt(model, prompt_for(call.texts.back(), call.poem)); });
     }
   }
 }
@@ -142,9 +146,10 @@ inline Call read_call(Endpoint endpoint, std::string_view body, const ServedMode
   served.check_name(fields.get<std::string>("model").value_or(served.name));
   GenerateOptions defaults = served.defaults;
   const bool is_chat = endpoint == Endpoint::chat;
-  defaults.constraint = read_poem(fields, served.model, is_chat);
+  const PoemOptions poem = read_poem(fields, is_chat);
+  if (poem.asks_for_a_poem()) defaults.constraint = std::make_shared<PoemConstraint>(served.model, poem);
   defaults.max_tokens = is_chat || defaults.constraint ? static_cast<Index>(most_tokens) : 16;
-  Call call = {endpoint, read_options(fields, defaults)};
+  Call call = {endpoint, read_options(fields, defaults), poem};
   (is_chat ? read_chat_fields : read_completion_fields)(fields, served, call);
   read_streaming(fields, call);
   fields.get<std::string>("user");

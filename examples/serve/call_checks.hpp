@@ -9,8 +9,8 @@
 
 namespace tinylm::serve {
 
-/// A token's log-probabilities take kilobytes as JSON, so without this a response could fill the memory.
-inline constexpr Index most_tokens_with_logprobs = 1 << 16;
+/// A log-probability takes a kilobyte as JSON, so without this a response could fill the memory.
+inline constexpr Index most_logprobs = 1 << 16;
 
 inline void check_size(const Call& call, Index context) {
   const GenerateOptions& options = call.request.options;
@@ -25,10 +25,11 @@ inline void check_size(const Call& call, Index context) {
     output_tokens +=
         call.request.samples * (options.slide ? options.max_tokens : std::min(options.max_tokens, room));
   }
-  if (options.logprobs && output_tokens > most_tokens_with_logprobs) {
+  if (const Index count = options.logprobs ? output_tokens * (1 + *options.logprobs) : 0;
+      count > most_logprobs) {
     throw ApiError(400,
-                   message("'logprobs' are given for at most ", most_tokens_with_logprobs, " tokens, not ",
-                           output_tokens, "; lower 'max_tokens' or 'n'"),
+                   message("'logprobs' are given for at most ", most_logprobs,
+                           " tokens and alternatives, not ", count, "; lower 'max_tokens' or 'n'"),
                    "", "logprobs");
   }
 }
@@ -36,11 +37,14 @@ inline void check_size(const Call& call, Index context) {
 /// A text is also checked as the model will read it, since a tokenizer may normalize or drop characters.
 inline void check_phrases(const Call& call, const LanguageModel& model, const Blocklist& blocklist) {
   if (blocklist.is_empty()) return;
-  for (const std::string& text : call.texts) {
-    const std::string as_read = model.tokenizer->decode(encode_prompt(model, text, {.allow_unknown = true}));
-    if (!blocklist.occurs_in(text) && !blocklist.occurs_in(as_read)) continue;
-    throw ApiError(400, "the prompt holds a phrase of the blocklist", "content_filter", call.prompt_field());
-  }
+  const auto check = [&](const std::string& text, const char* field) {
+    const std::string as_read =
+        model.tokenizer->decode(encode_prompt(model, prompt_for(text, call.poem), {.allow_unknown = true}));
+    if (blocklist.occurs_in(text) || blocklist.occurs_in(as_read))
+      throw ApiError(400, "the prompt holds a phrase of the blocklist", "content_filter", field);
+  };
+  for (const std::string& text : call.texts) check(text, call.prompt_field());
+  if (!call.poem.acrostic.empty()) check(call.poem.acrostic, "acrostic");
 }
 
 }  // namespace tinylm::serve

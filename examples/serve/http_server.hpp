@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstring>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -28,6 +29,7 @@ struct Exchange {
   std::string route = "-";     // our own name for it, so it holds none of the client's text
   bool is_read = false;        // to its last byte, so that another request can follow
   Stopwatch clock = {};
+  std::optional<int> late_status = {};  // of a failure after the head was sent
 };
 
 class HttpServer : private httplib::Server {

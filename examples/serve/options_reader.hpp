@@ -77,7 +77,7 @@ inline std::uint64_t read_seed(Fields& fields) {
 }
 
 /// Null unless a poem is asked for. In a chat it always comes after the prompt.
-inline std::shared_ptr<const Constraint> read_poem(Fields& fields, const LanguageModel& model, bool is_chat) {
+inline PoemOptions read_poem(Fields& fields, bool is_chat) {
   PoemOptions poem = {.acrostic = fields.get<std::string>("acrostic").value_or(""),
                       .rhyme = fields.get<bool>("rhyme").value_or(false),
                       .after_prompt = !is_chat && fields.get<bool>("after_prompt").value_or(false)};
@@ -85,9 +85,8 @@ inline std::shared_ptr<const Constraint> read_poem(Fields& fields, const Languag
     if (!forms_by_name.contains(*form)) fields.refuse("form", "must be wujue, qijue, wulv or qilv");
     poem.form = forms_by_name.at(*form);
   }
-  if (!poem.form && poem.acrostic.empty() && !poem.rhyme && !poem.after_prompt) return nullptr;
-  poem.after_prompt |= is_chat;
-  return std::make_shared<PoemConstraint>(model, poem);
+  poem.after_prompt |= is_chat && poem.asks_for_a_poem();
+  return poem;
 }
 
 /// All but the prompts and the log-probabilities. `options` holds the defaults.

@@ -31,11 +31,12 @@ class Digest {
     return *this;
   }
 
+  std::uint64_t value() const { return derive_seed(state_, length_); }
+
   /// 16 hexadecimal digits.
   std::string text() const {
     std::string digits;
-    const std::uint64_t value = derive_seed(state_, length_);
-    for (int shift = 60; shift >= 0; shift -= 4) digits += "0123456789abcdef"[value >> shift & 15];
+    for (int shift = 60; shift >= 0; shift -= 4) digits += "0123456789abcdef"[value() >> shift & 15];
     return digits;
   }
 

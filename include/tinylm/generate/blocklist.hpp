@@ -16,10 +16,10 @@ class Blocklist {
   Blocklist() = default;
 
   /// One phrase a line. White space around it and empty lines are dropped.
-  explicit Blocklist(std::string_view lines) : phrases_(phrases_in(lines)) {}
+  explicit Blocklist(std::string_view lines) : matcher_(phrases_in(lines)) {}
 
-  bool is_empty() const { return phrases_.empty(); }
-  StopMatcher make_matcher() const { return StopMatcher(phrases_); }
+  bool is_empty() const { return matcher_.is_empty(); }
+  StopMatcher make_matcher() const { return matcher_; }
 
   bool occurs_in(std::string_view text) const {
     StopMatcher matcher = make_matcher();
@@ -43,7 +43,7 @@ class Blocklist {
     return phrases;
   }
 
-  std::vector<std::string> phrases_;
+  StopMatcher matcher_{std::vector<std::string>()};  // before any text
 };
 
 /// Lets output through up to the first listed phrase, even one that the prompt has begun.

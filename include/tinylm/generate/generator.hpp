@@ -79,7 +79,7 @@ class Generator {
   Index cache_bytes() const {
     Index bytes = 0;
     for (const KeptCache& kept : kept_) bytes += kept.cache.bytes();
-    for (const auto& sequence : running_) bytes += bytes_needed(*sequence);
+    for (const auto& sequence : running_) bytes += sequence->cache_.bytes();
     return bytes;
   }
 
@@ -88,6 +88,7 @@ class Generator {
   void step() {
     update_running();
     fill_batch();
+    evict_kept_caches();  // only now that new sequences have taken their prefixes
     if (members_.empty()) return;
     View<float> logits = run_batch();
     for (Index i = 0; i < std::ssize(members_); ++i) {
@@ -138,7 +139,11 @@ class Generator {
       free_bytes -= bytes_needed(*waiting_.front());
       running_.push_back(std::move(waiting_.front()));
     }
-    while (!kept_.empty() && cache_bytes() > options_.cache_bytes) kept_.pop_front();
+  }
+
+  void evict_kept_caches() {
+    for (Index excess = cache_bytes() - options_.cache_bytes; excess > 0 && !kept_.empty(); kept_.pop_front())
+      excess -= kept_.front().cache.bytes();
   }
 
   /// Takes away its cache, which it will compute again with the same result. Returns the bytes freed.
@@ -154,6 +159,11 @@ class Generator {
     KvCache<float> cache = sequence.retire();
     if (cache.size() == 0) return;
     const auto tokens = sequence.window().first(cache.size());
+    // A conversation's latest turn holds all the earlier ones.
+    std::erase_if(kept_, [&](const KeptCache& kept) {
+      return kept.cache.layout() == cache.layout() && kept.tokens.size() <= tokens.size() &&
+             std::equal(kept.tokens.begin(), kept.tokens.end(), tokens.begin());
+    });
     kept_.push_back({{tokens.begin(), tokens.end()}, std::move(cache)});
     if (std::ssize(kept_) > options_.kept_sequences) kept_.pop_front();
   }
@@ -167,7 +177,7 @@ class Generator {
         if (budget == 0 || !reuse_prefix(*sequence)) continue;
       }
       const Index unread = std::ssize(sequence->unread());
-      const Index rows = unread == 1 ? 1 : std::min(unread, budget);
+      const Index rows = unread == 1 ? 1 : std::min(unread, share_of(budget, *sequence));
       if (rows == 0) continue;
       sequence->attempt([&] { sequence->cache_.reserve(sequence->cache_.size() + rows); });
       if (sequence->is_finished()) continue;
@@ -175,6 +185,15 @@ class Generator {
       batch_.add(sequence->unread().first(rows), &sequence->cache_);
       members_.push_back(sequence.get());
     }
+  }
+
+  /// A long prompt leaves half of the rows to a shorter one, which would otherwise wait for all of it.
+  Index share_of(Index budget, const Sequence& reader) const {
+    const auto is_shorter = [&](const std::shared_ptr<Sequence>& other) {
+      return other->result_.ids.empty() && 2 * other->unread().size() < reader.unread().size();
+    };
+    const bool is_long = std::ssize(reader.unread()) > 2 * options_.prefill_rows;
+    return is_long && std::ranges::any_of(running_, is_shorter) ? ceil_div(budget, 2) : budget;
   }
 
   /// Starts a sequence from the longest prefix that any cache holds, short of its last token, whose logits it

@@ -22,6 +22,16 @@
 
 namespace tinylm {
 
+/// A prompt that begins a poem loses its white space, which a vocabulary of poems may not even have.
+inline std::string prompt_for(std::string_view prompt, const PoemOptions& poem) {
+  if (!poem.asks_for_a_poem() || poem.after_prompt || find_invalid_utf8(prompt)) return std::string(prompt);
+  std::string beginning;
+  for_each_character(prompt, [&](char32_t character) {
+    if (!detail::is_blank(to_utf8(character))) beginning += to_utf8(character);
+  });
+  return beginning;
+}
+
 class PoemConstraint : public Constraint {
  public:
   /// The model must outlive it. The acrostic is rewritten as the model's prompts are.

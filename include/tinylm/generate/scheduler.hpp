@@ -25,7 +25,7 @@ class TimeoutError : public Error {
 };
 
 struct SchedulerOptions {
-  BatchOptions batch = {.prefill_rows = 128, .kept_sequences = 32, .cache_bytes = Index{2048} << 20};
+  BatchOptions batch = {.prefill_rows = 128, .kept_sequences = 128, .cache_bytes = Index{2048} << 20};
   Index max_waiting = 64;        // requests beyond those in the batch
   double timeout_seconds = 300;  // for each request, its wait included
   Blocklist blocklist = {};      // output ends before any of its phrases
@@ -33,7 +33,7 @@ struct SchedulerOptions {
 
 struct Request {
   std::vector<std::vector<TokenId>> prompts;
-  Index samples = 1;  // of each prompt; they take their seeds from `sample_seed`
+  Index samples = 1;  // of each prompt; choice i takes its seed from `sample_seed`
   SamplingOptions sampling = {};
   GenerateOptions options = {};  // callbacks in it run on the scheduler's thread
 };
@@ -104,7 +104,7 @@ class Scheduler {
       prompt_tokens += std::ssize(prompt);
       const PhraseFilter filter(options_.blocklist, model_.tokenizer->decode(prompt));
       for (Index sample = 0; sample < request.samples; ++sample) {
-        options.seed = sample_seed(seed, sample);
+        options.seed = sample_seed(seed, std::ssize(choices));
         choices.emplace_back(generator_.make_sequence(prompt, request.sampling, options), *model_.tokenizer,
                              filter);
       }

@@ -73,7 +73,8 @@ inline void add_record(Corpus& corpus, const nlohmann::json& record, const std::
 }
 
 inline void add_running_text(Corpus& corpus, TextReader& file, bool ends_last_line) {
-  bool has_lines = false;
+  bool has_lines = !corpus.text().empty();
+  if (has_lines && !corpus.text().ends_with('\n')) corpus.add({{}, "\n"});  // files never run together
   for (std::string block; !(block = file.next_block()).empty();) {
     has_lines = has_lines || block.find('\n') != std::string::npos;
     corpus.add({{}, block});

@@ -52,11 +52,9 @@ struct LanguageModel {
   std::shared_ptr<const Tokenizer> tokenizer;
   TextFormat text = {};
 
-  /// How to cut a plain text for this model. After records, it is running text, unless they had no newline.
+  /// How to cut a plain text for this model. After records, it is running text.
   Documents plain_text_documents() const {
-    if (text.documents != Documents::record) return text.documents;
-    const std::vector<TokenId> newline = tokenizer->encode("\n", {.allow_unknown = true});
-    return newline.front() == tokenizer->unknown_id() ? Documents::line : Documents::file;
+    return text.documents == Documents::record ? Documents::file : text.documents;
   }
 };
 

@@ -70,8 +70,8 @@ class Run {
     }
     if (result.is_over()) {
       finish(result, callbacks);
-    } else if (!model_file_in(folder_)) {
-      save(model_, folder_);  // not evaluated yet, but better than none
+    } else if (result.evaluated_step == 0 && !(options_.overwrite && model_file_in(folder_))) {
+      save(model_, folder_);  // not evaluated yet, but better than none, or than that of an earlier interrupt
     }
     return result;
   }

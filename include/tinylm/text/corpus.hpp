@@ -64,6 +64,13 @@ class Corpus {
     return {text().substr(start, body - start), text().substr(body, ends_[index] - body)};
   }
 
+  /// How to cut more text of this kind: records without a prompt or a newline are as good as lines.
+  Documents plain_documents() const {
+    const bool are_lines = documents_ == Documents::record && prompt_sizes_.empty() &&
+                           text().find('\n') == std::string_view::npos;
+    return are_lines ? Documents::line : documents_;
+  }
+
   /// All prompts and texts, with nothing between them.
   std::string_view text() const { return buffer_; }
   Index code_points() const { return count_code_points(buffer_); }

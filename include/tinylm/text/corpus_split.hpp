@@ -7,9 +7,8 @@
 #include <vector>
 
 #include "tinylm/core/checks.hpp"
-#include "tinylm/core/random.hpp"
+#include "tinylm/core/digest.hpp"
 #include "tinylm/text/corpus.hpp"
-#include "tinylm/text/duplicates.hpp"
 
 namespace tinylm {
 
@@ -33,31 +32,20 @@ inline Corpus take_end(Corpus& corpus, double fraction) {
   return corpus.cut_off(cut);
 }
 
-/// One from each of equal stretches, since corpora are often sorted by author or date. A random one, since
-/// a fixed stride could fall in step with a pattern such as title, verse, title, verse.
-inline std::vector<bool> choose_evenly(Index count, double fraction) {
-  const Index stretches = held_out_count(count, fraction);
-  std::vector<bool> is_chosen(count);
-  Random random(0);
-  for (Index stretch = 0; stretch < stretches; ++stretch) {
-    const Index begin = stretch * count / stretches;
-    const Index end = (stretch + 1) * count / stretches;
-    is_chosen[begin + random.below(end - begin)] = true;
-  }
-  return is_chosen;
-}
-
+/// Takes the documents with the lowest digests. That keeps copies together, and a document stays on its side
+/// when others come or go, so a model that is trained further is not validated on what it has seen.
 inline Corpus take_documents(Corpus& corpus, double fraction) {
-  // Copies get one number, so that no validation document was also trained on.
-  std::vector<std::uint32_t> numbers = first_copies(corpus);
-  std::uint32_t distinct = 0;
-  for (std::size_t i = 0; i < numbers.size(); ++i)
-    numbers[i] = numbers[i] == i ? distinct++ : numbers[numbers[i]];
+  const auto rank = [](Document document) {
+    return static_cast<std::uint32_t>(Digest().add(document.prompt).add(document.text).value());
+  };
+  std::vector<std::uint32_t> ranks(corpus.size());
+  for (Index i = 0; i < corpus.size(); ++i) ranks[i] = rank(corpus[i]);
+  std::ranges::sort(ranks);
+  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  const std::uint32_t first_kept = ranks.empty() ? 0 : ranks[held_out_count(std::ssize(ranks), fraction)];
 
-  const std::vector<bool> is_held_out = choose_evenly(distinct, fraction);
   Corpus taken = corpus.empty_like();
-  auto number = numbers.begin();
-  corpus.drain([&](Document document) { (is_held_out[*number++] ? taken : corpus).add(document); });
+  corpus.drain([&](Document document) { (rank(document) < first_kept ? taken : corpus).add(document); });
   return taken;
 }
 

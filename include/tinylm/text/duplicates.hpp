@@ -29,8 +29,4 @@ std::vector<std::uint32_t> first_copies(Index count, const DocumentAt& document_
   return firsts;
 }
 
-inline std::vector<std::uint32_t> first_copies(const Corpus& corpus) {
-  return first_copies(corpus.size(), [&](Index i) { return corpus[i]; });
-}
-
 }  // namespace tinylm

@@ -26,6 +26,8 @@ struct PoemOptions {
   std::string acrostic = {};      // the first character of each line, or of the first few
   bool rhyme = false;             // the even lines end in one rhyme, on different characters
   bool after_prompt = false;      // the prompt is a title or a request, and not the poem's beginning
+
+  bool asks_for_a_poem() const { return form || !acrostic.empty() || rhyme || after_prompt; }
 };
 
 /// In a pattern, the places that are still to be filled. Any other character stands for itself.

@@ -40,7 +40,7 @@ inline TrainingJob prepare_fine_tuning(LanguageModel model, CorpusSplit split, c
   if (const auto* characters = dynamic_cast<const CharTokenizer*>(model.tokenizer.get())) {
     model.tokenizer = std::make_shared<CharTokenizer>(characters->extended(split.train.text()));
   }
-  model.text = model.text.for_documents(split.train.documents(), *model.tokenizer);
+  model.text = model.text.for_documents(split.train.plain_documents(), *model.tokenizer);
   Dataset data = tokenize(std::move(split), *model.tokenizer, model.text, wishes.parse_special);
 
   // Small steps, so that the model does not forget what it knows, and windows that hold any record whole.

@@ -101,7 +101,7 @@ inline TrainingJob prepare_training(CorpusSplit split, const RecipeOptions& wish
                                     std::shared_ptr<const Tokenizer> tokenizer = {}) {
   if (!tokenizer)
     tokenizer = train_tokenizer(split.train, wishes.bpe_size.value_or(default_bpe_size(wishes.preset)));
-  const Documents documents = split.train.documents();
+  const Documents documents = split.train.plain_documents();
   const TextFormat format = TextFormat{.cleaning = split.train.cleaning}.for_documents(documents, *tokenizer);
   Dataset data = tokenize(std::move(split), *tokenizer, format, wishes.parse_special);
   const Recipe recipe = make_recipe(
