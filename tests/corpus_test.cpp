@@ -135,7 +135,7 @@ TEST_CASE("corpus files: several files and standard input are read in order") {
   std::streambuf* const keyboard = std::cin.rdbuf(input.rdbuf());
   const Corpus joined = read_corpus(std::vector<std::filesystem::path>{folder.write("1", "a"), "-"});
   std::cin.rdbuf(keyboard);
-  CHECK(texts(joined) == Texts{"ab\n"});
+  CHECK(texts(joined) == Texts{"a\nb\n"});
 
   const std::vector mixed{folder.path / "1", folder.write("2.json", R"({"text":"c"})")};
   CHECK(texts(read_corpus(mixed, {.documents = Documents::line})) == Texts{"a", "c"});

@@ -36,7 +36,7 @@ TEST_CASE("scheduler: equal prompts in one request get different samples") {
   const LanguageModel model = random_model({.width = 8, .context = 256});
   const JobProgress result =
       Scheduler(model)
-          .submit({{{6}, {6}}, 1, {}, {.max_tokens = 30, .ignore_eos = true, .seed = 1}})
+          .submit({{{6}, {6}}, 1, {}, {.max_tokens = 30, .seed = 1, .ignore_eos = true}})
           ->finish();
   CHECK(result.updates.at(0).text != result.updates.at(1).text);
 }

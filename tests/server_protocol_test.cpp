@@ -125,7 +125,7 @@ TEST_CASE("server: every sampling field has the library's effect, and the report
   CHECK(complete_both_ways(server, with(request, {{"seed", first["seed"]}}))["choices"] == first["choices"]);
   CHECK((first["usage"]["prompt_tokens"] == 3 && first["usage"]["completion_tokens"] == 6 * 16));
   const Completion last =
-      generate(model, "c", plain, {.max_tokens = 16, .seed = sample_seed(first["seed"], 2), .logprobs = 0});
+      generate(model, "c", plain, {.max_tokens = 16, .seed = sample_seed(first["seed"], 5), .logprobs = 0});
   CHECK(first["choices"][5]["text"] == last.text);
   CHECK(first["choices"][5]["logprobs"]["token_logprobs"][15].get<float>() ==
         doctest::Approx(last.logprobs[15].chosen.logprob));

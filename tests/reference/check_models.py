@@ -162,13 +162,16 @@ class Checks:
         with tempfile.TemporaryDirectory() as export:
             self.tinylm("convert", folder, "--format", "transformers", "--out", export)
             model, complaints = open_in_transformers(Path(export))
-            theirs = AutoTokenizer.from_pretrained(export)(TEXT)["input_ids"]
+            text_file = self.scratch / "exported.txt"
+            text = TEXT.replace("\n", " ") if begin else TEXT  # a vocabulary of lines has no newline
+            text_file.write_text(text, encoding="utf-8")
+            theirs = AutoTokenizer.from_pretrained(export)(text)["input_ids"]
             name = f"{name}, exported as {model.config.model_type}"
             faults = [str(fault) for faults in complaints.values() for fault in faults]
             self.report(
                 not faults, " ".join([f"{name}: {len(faults)} tensors missing or unexpected", *faults])
             )
-            ids = [*begin, *self.tinylm("tokenize", "encode", folder, self.text_file)["ids"]]
+            ids = [*begin, *self.tinylm("tokenize", "encode", folder, text_file)["ids"]]
             self.report(ids == theirs, f"{name}: {len(ids)} ids against AutoTokenizer's {len(theirs)}")
             self.logits(name, folder, model, ids)
 

@@ -73,13 +73,17 @@ inline void add_record(Corpus& corpus, const nlohmann::json& record, const std::
 }
 
 inline void add_running_text(Corpus& corpus, TextReader& file, bool ends_last_line) {
-  bool has_lines = !corpus.text().empty();
-  if (has_lines && !corpus.text().ends_with('\n')) corpus.add({{}, "\n"});  // files never run together
+  const auto end_line = [&] {
+    if (!corpus.text().ends_with('\n')) corpus.add({{}, "\n"});
+  };
+  const std::size_t earlier = corpus.text().size();
+  bool has_lines = false;
   for (std::string block; !(block = file.next_block()).empty();) {
-    has_lines = has_lines || block.find('\n') != std::string::npos;
+    if (earlier > 0 && corpus.text().size() == earlier) end_line();  // files never run together
+    has_lines = has_lines || earlier > 0 || block.find('\n') != std::string::npos;
     corpus.add({{}, block});
   }
-  if (ends_last_line && has_lines && !corpus.text().ends_with('\n')) corpus.add({{}, "\n"});
+  if (ends_last_line && has_lines) end_line();
 }
 
 inline void add_lines_or_paragraphs(Corpus& corpus, TextReader& file, Documents documents) {

@@ -99,8 +99,9 @@ class OutputHead {
   Loss in_chunks(ConstView<Scalar> x, std::span<const TokenId> targets, bool with_gradient,
                  const Backward& backward) const {
     check_shape("output head", x, {std::ssize(targets), x.cols()});
-    // Each chunk reads the whole weight, so its logits may take about as much room as that.
-    const Index chunk_rows = std::clamp<Index>(x.cols(), 128, 512);
+    // Each chunk reads the whole weight, so its logits may take about as much room as that, up to 64 MB.
+    Index chunk_rows = std::clamp<Index>(x.cols(), 128, 512);
+    while (chunk_rows >= 256 && chunk_rows * projection_.outputs() > 1 << 24) chunk_rows /= 2;
     Loss total;
     for (Index first = 0; first < x.rows(); first += chunk_rows) {
       const Index rows = std::min(chunk_rows, x.rows() - first);
