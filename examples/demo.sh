@@ -63,15 +63,15 @@ case $corpus in
     grep -q 'TINYLM_OPENCC_.*-NOTFOUND' "$root/build/CMakeCache.txt" || cleaning+=(--simplify)
     "$bin/tinylm-train" "$poetry/全唐诗" "${cleaning[@]}" --out "$out"
     ;;
-  own) "$bin/tinylm-train" --out "$out" --seconds 45 -- "$@" ;;
+  own) "$bin/tinylm-train" --out "$out" --seconds 30 -- "$@" ;;
 esac
 
 echo -e "\n== New text"
 if [[ $corpus == own ]]; then
   "$bin/tinylm-generate" "$out" --count 4 --max-tokens 64 --seed 1
 else
-  "$bin/tinylm-generate" "$out" --form wujue --rhyme --count 2 --seed 1
-  "$bin/tinylm-generate" "$out" --form qijue --rhyme --acrostic 春江花月 --count 2 --seed 1
+  "$bin/tinylm-generate" "$out" --form wujue --rhyme --repetition-penalty 1.2 --count 2 --seed 1
+  "$bin/tinylm-generate" "$out" --form qijue --rhyme --acrostic 春江花月 --repetition-penalty 1.2 --count 2 --seed 1
 fi
 
 echo -e "\n== KV cache"
