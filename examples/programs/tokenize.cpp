@@ -80,7 +80,7 @@ nlohmann::json decode(const Arguments& arguments, bool wants_json) {
   return {};
 }
 
-nlohmann::json train(const Arguments& arguments) {
+nlohmann::json train_vocabulary(const Arguments& arguments) {
   std::vector<std::string> texts;
   texts.reserve(arguments.corpora.size());
   for (const std::string& corpus : arguments.corpora) texts.push_back(read_file_or_input(corpus));
@@ -117,7 +117,7 @@ int main(int argc, char** argv) {
   train->add_option("--out", arguments.out, "The tokenizer.json to write")->required();
 
   return program.run(argc, argv, [&] {
-    if (train->parsed()) return tinylm::train(arguments);
+    if (train->parsed()) return tinylm::train_vocabulary(arguments);
     try {
       return (encode->parsed() ? tinylm::encode : tinylm::decode)(arguments, program.wants_json());
     } catch (const tinylm::InputError& error) {
