@@ -32,12 +32,7 @@ foreach(source ${sources})
   add_test(NAME ${name} COMMAND tinylm-tests --source-file=*/${name}.cpp)
 endforeach()
 
-add_executable(tinylm-host-test host/first.cpp host/second.cpp kernel_test.cpp)
-find_package(OpenMP QUIET)
-target_link_libraries(tinylm-host-test PRIVATE tinylm_test_main tinylm::tinylm tinylm_warnings
-                      $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
-target_compile_options(tinylm-host-test PRIVATE -O0 -UNDEBUG)
-add_test(NAME host_test COMMAND tinylm-host-test)
+include(host/host.cmake)
 add_test(NAME check_one_layer COMMAND check_one_layer)
 
 # For reference/check_models.py.
