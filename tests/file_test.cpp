@@ -16,7 +16,8 @@
 
 #include "support.hpp"
 #include "tinylm/core/float_scan.hpp"
-#include "tinylm/core/system.hpp"
+#include "tinylm/core/system/memory.hpp"
+#include "tinylm/core/system/processors.hpp"
 #include "tinylm/io/json_file.hpp"
 
 namespace tinylm::test {
@@ -223,7 +224,7 @@ TEST_CASE("a damaged JSON file is named, with the cause") {
   CHECK(parse_json('"' + std::string(500, '[') + '"', "text").is_string());
 }
 
-TEST_CASE("the CPU count follows the tightest control group") {
+TEST_CASE("the limits on CPUs and memory follow the tightest control group") {
   const ScratchFolder mount;
   fs::create_directories(mount.path / "pod/job");
   fs::create_directories(mount.path / "cpu/old");
@@ -233,13 +234,20 @@ TEST_CASE("the CPU count follows the tightest control group") {
   mount.write("cpu/cpu.cfs_period_us", "100000\n");
   mount.write("cpu/old/cpu.cfs_quota_us", "50000\n");
   mount.write("cpu/old/cpu.cfs_period_us", "100000\n");
-  const auto cpus = [&](int allowed, std::string_view groups) {
-    return detail::within_cpu_quota(allowed, mount.write("groups", groups), mount.path);
+  fs::create_directories(mount.path / "memory/old");
+  mount.write("pod/memory.max", "max\n");
+  mount.write("pod/job/memory.max", "5000000000\n");
+  mount.write("memory/memory.limit_in_bytes", "9223372036854771712\n");
+  mount.write("memory/old/memory.limit_in_bytes", "4096\n");
+  const auto limits = [&](std::string_view groups) {
+    return detail::read_container_limits(mount.write("groups", groups).string(), mount.path.string());
   };
-  CHECK(cpus(64, "0::/pod/job\n") == 3);
-  CHECK(cpus(2, "0::/pod/job\n") == 2);
-  CHECK(cpus(64, "4:memory:/\n3:cpu,cpuacct:/old\n0::/\n") == 1);
-  CHECK(cpus(64, "3:cpuset:/old\n2:cpu:/\n") == 64);
+  CHECK(limits("0::/pod/job\n").cpus == 3);
+  CHECK(limits("4:memory:/\n3:cpu,cpuacct:/old\n0::/\n").cpus == 1);
+  CHECK(limits("3:cpuset:/old\n2:cpu:/\n").cpus == ContainerLimits().cpus);
+  CHECK(limits("0::/pod/job\n").memory_bytes == 5'000'000'000);
+  CHECK(limits("0::/pod\n").memory_bytes == ContainerLimits().memory_bytes);
+  CHECK(limits("4:memory:/old\n").memory_bytes == 4096);
 }
 
 #ifdef __linux__
@@ -257,7 +265,8 @@ TEST_CASE("peak memory counts a block that was used") {
   std::vector<char> block(16 << 20, 1);
   advise_huge_pages(block.data(), block.size());
   CHECK(peak_memory_bytes() >= block.size());
-  CHECK(peak_memory_bytes() < physical_memory_bytes());
+  CHECK(resident_memory_bytes() >= block.size());
+  CHECK(std::cmp_less(peak_memory_bytes(), memory_limit_bytes()));
 }
 #endif
 

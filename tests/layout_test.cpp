@@ -28,4 +28,22 @@ TEST_CASE("a folder of the library includes only the folders before it") {
   CHECK(includes > 100);
 }
 
+TEST_CASE("only core/system includes the operating system's headers") {
+  const std::vector<std::string> others = {"<immintrin.h>", "<cpuid.h>", "<arm_neon.h>", "<utf8.h>",
+                                           "<utf8proc.h>"};
+  int system_headers = 0;
+  for (const auto& entry :
+       std::filesystem::recursive_directory_iterator(std::filesystem::path(TINYLM_SOURCE) / "include")) {
+    std::istringstream lines(entry.is_directory() ? "" : contents(entry.path()));
+    for (std::string line; std::getline(lines, line);) {
+      if (!line.starts_with("#include <") || !line.ends_with(".h>")) continue;
+      if (std::count(others.begin(), others.end(), line.substr(line.find('<'))) > 0) continue;
+      INFO(entry.path().string(), ": ", line);
+      CHECK(entry.path().parent_path().filename() == "system");
+      ++system_headers;
+    }
+  }
+  CHECK(system_headers > 5);
+}
+
 }  // namespace tinylm::test::layout

@@ -11,7 +11,7 @@
 
 #include "tinylm/core/error.hpp"
 #include "tinylm/core/numbers.hpp"
-#include "tinylm/core/system.hpp"
+#include "tinylm/core/system/memory.hpp"
 #include "tinylm/core/thread_pool.hpp"
 
 namespace tinylm {
@@ -20,9 +20,9 @@ inline constexpr Index cache_line_bytes = 64;
 
 /// The system would grant more than there is, and kill the process when it is touched.
 inline void check_fits_in_memory(std::string_view what, Index bytes) {
-  if (const std::size_t limit = physical_memory_bytes(); static_cast<std::size_t>(bytes) > limit) {
-    throw Error("out of memory: ", what, " needs ", bytes >> 20, " MB, and this machine has ", limit >> 20,
-                " MB");
+  if (const Index limit = memory_limit_bytes(); bytes > limit) {
+    throw Error("out of memory: ", what, " needs ", bytes >> 20, " MB, and this process may use ",
+                limit >> 20, " MB");
   }
 }
 
@@ -89,8 +89,6 @@ class Buffer {
     static thread_local std::vector<Memory> spares;
     return spares;
   }
-
-  static constexpr std::size_t huge_page_bytes = 2 << 20;
 
   Memory memory_;
   bool is_scratch_ = false;

@@ -1,28 +1,23 @@
 // The library's exceptions. It never prints and never exits.
 #pragma once
 
-#include <locale>
-#include <sstream>
 #include <stdexcept>
 #include <string>
 
-namespace tinylm {
+#include "tinylm/core/message.hpp"
 
-/// Joins its arguments into a message, the same in every locale.
-template <class... Parts>
-std::string message(const Parts&... parts) {
-  std::ostringstream text;
-  text.imbue(std::locale::classic());
-  (text << ... << parts);
-  return text.str();
-}
+namespace tinylm {
 
 /// Base of everything that the library throws: `throw InputError("line ", 3, " is empty")`.
 class Error : public std::runtime_error {
  public:
   template <class... Parts>
-  explicit Error(const std::string& first, const Parts&... rest)
-      : std::runtime_error(message(first, rest...)) {}
+  explicit Error(detail::MessagePart first, const Parts&... rest) : Error(Joined(), {first, rest...}) {}
+
+ private:
+  struct Joined {};
+  [[gnu::cold, gnu::noinline]] Error(Joined, std::initializer_list<detail::MessagePart> parts)
+      : std::runtime_error(detail::join(parts)) {}
 };
 
 /// Operands whose shapes do not fit together.

@@ -16,7 +16,7 @@
 #include "tinylm/core/error.hpp"
 #include "tinylm/core/numbers.hpp"
 #include "tinylm/core/random.hpp"
-#include "tinylm/core/system_file.hpp"
+#include "tinylm/core/system/file.hpp"
 
 namespace tinylm {
 namespace detail {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "tinylm/core/system.hpp"
+#include "tinylm/core/system/memory.hpp"
 
 namespace tinylm {
 

@@ -15,7 +15,7 @@
 
 #include "tinylm/core/checks.hpp"
 #include "tinylm/core/numbers.hpp"
-#include "tinylm/core/system.hpp"
+#include "tinylm/core/system/processors.hpp"
 
 namespace tinylm {
 

@@ -11,8 +11,8 @@
 #include <string_view>
 #include <utility>
 
-#include "tinylm/core/encoding.hpp"
 #include "tinylm/core/file.hpp"
+#include "tinylm/core/system/encoding.hpp"
 #include "tinylm/text/utf8.hpp"
 
 namespace tinylm {

@@ -1,4 +1,4 @@
-// Every call into the operating system about files. Without POSIX, the standard library does what it can.
+// Files, as the operating system gives them. Without POSIX, the standard library does what it can.
 #pragma once
 
 #include <algorithm>
@@ -12,13 +12,11 @@
 #include <system_error>
 #include <utility>
 
-#include "tinylm/core/system.hpp"
+#include "tinylm/core/error.hpp"
+#include "tinylm/core/numbers.hpp"
+#include "tinylm/core/system/platform.hpp"
 
-#if TINYLM_POSIX
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-#else
+#if !TINYLM_POSIX
 #include <fstream>
 #include <mutex>
 #endif

@@ -6,15 +6,20 @@
 #include <string>
 
 #include "tinylm/core/error.hpp"
-#include "tinylm/core/system.hpp"
+#include "tinylm/core/system/platform.hpp"
 
-#if TINYLM_POSIX
+// Linux has it in its C library. Elsewhere it must be linked, so a program asks for it.
+#if TINYLM_LINUX && !defined(TINYLM_WITH_ICONV)
+#define TINYLM_WITH_ICONV
+#endif
+
+#if defined(TINYLM_WITH_ICONV)
 #include <iconv.h>
 #endif
 
 namespace tinylm {
 
-#if TINYLM_POSIX
+#if defined(TINYLM_WITH_ICONV)
 
 class Utf8Converter {
  public:
@@ -45,7 +50,7 @@ class Utf8Converter {
 
 struct Utf8Converter {
   explicit Utf8Converter(const std::string& encoding) {
-    throw ConfigError("this system has no iconv to convert from ", encoding);
+    throw ConfigError("converting from ", encoding, " needs a build with TINYLM_WITH_ICONV and -liconv");
   }
   std::size_t convert(std::string&, std::string&) { return 0; }
 };
