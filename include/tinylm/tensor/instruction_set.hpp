@@ -16,6 +16,9 @@
 
 #include "tinylm/tensor/kernel/avx2.hpp"
 #include "tinylm/tensor/kernel/avx512.hpp"
+#elif defined(__aarch64__)
+#include "tinylm/core/system/processors.hpp"
+#include "tinylm/tensor/kernel/neon.hpp"
 #endif
 
 namespace tinylm {
@@ -72,6 +75,11 @@ inline const std::vector<InstructionSet>& available_instruction_sets() {
     if (!__builtin_cpu_supports("avx512bf16")) return sets;
     sets.push_back(
         sets.back().extended("avx512_bf16", Format::bf16, avx512::bf16::kernels<avx512::bf16::DotBf16>));
+#elif defined(__aarch64__)
+    sets.push_back(TINYLM_INSTRUCTION_SET(neon));
+    if (!has_arm_dot_product()) return sets;
+    sets.push_back(sets.back().extended("neon_dot", Format::int8,
+                                        {neon::pack<neon::Int8>, neon::dot::multiply<neon::dot::DotInt8>}));
 #endif
     return sets;
   }();

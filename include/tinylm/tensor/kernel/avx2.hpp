@@ -11,6 +11,7 @@ namespace tinylm::kernel::avx2 {
 
 inline constexpr int lanes = 8;
 inline constexpr int registers = 16;
+inline constexpr int tallest_tile = 6;
 
 #include "tinylm/tensor/kernel/types.inc"
 
@@ -35,7 +36,7 @@ TINYLM_BEGIN_TARGET("avx2,fma,avxvnni")
 namespace tinylm::kernel::avx2::vnni {
 
 struct DotInt8 : Int8 {
-  static constexpr int tile_rows = 6;
+  static constexpr int tile_rows = tallest_tile;
   static TINYLM_INLINE Sum multiply_add(Cells a, Cells b, Sum sum) {
     return Sum(_mm256_dpbusd_avx_epi32(__m256i(sum), __m256i(b), __m256i(a)));
   }

@@ -11,6 +11,7 @@ namespace tinylm::kernel::avx512 {
 
 inline constexpr int lanes = 16;
 inline constexpr int registers = 32;
+inline constexpr int tallest_tile = 6;
 
 #include "tinylm/tensor/kernel/types.inc"
 
@@ -37,7 +38,7 @@ TINYLM_BEGIN_TARGET("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")
 namespace tinylm::kernel::avx512::vnni {
 
 struct DotInt8 : Int8 {
-  static constexpr int tile_rows = 6;
+  static constexpr int tile_rows = tallest_tile;
   static TINYLM_INLINE Sum multiply_add(Cells a, Cells b, Sum sum) {
     return Sum(_mm512_dpbusd_epi32(__m512i(sum), __m512i(b), __m512i(a)));
   }
@@ -52,7 +53,7 @@ TINYLM_BEGIN_TARGET("avx2,fma,avx512f,avx512bw,avx512dq,avx512vl,avx512bf16")
 namespace tinylm::kernel::avx512::bf16 {
 
 struct DotBf16 : Bf16 {
-  static constexpr int tile_rows = 6;
+  static constexpr int tile_rows = tallest_tile;
   static TINYLM_INLINE Sum multiply_add(Cells a, Cells b, Sum sum) {
 #if defined(__clang__)
     asm("" : "+v"(a));  // clang 16 crashes if it sees that this is a broadcast

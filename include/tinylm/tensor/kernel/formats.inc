@@ -4,10 +4,10 @@
 struct F32 {
   using Sum = Floats;
   static constexpr int values = 1;
-  static constexpr int tile_rows = 6;
+  static constexpr int tile_rows = tallest_tile;
   static constexpr Index run_cells = 64;  // the kernel's inner loop
-  static constexpr bool sums_each_run =
-      true;  // one long sum would round away too much of GPT-2's large logits
+  // One long sum would round away too much of GPT-2's large logits.
+  static constexpr bool sums_each_run = true;
 
   static TINYLM_INLINE Cells encode(const Floats (&value)[values]) { return Cells(value[0]); }
 
@@ -43,6 +43,7 @@ struct Int8 {
   static constexpr int values = 4;
   static constexpr int tile_rows = 4;
   static constexpr Index run_cells = group_cells;
+  static constexpr bool sums_the_offset = true;  // so a sum starts from what undoes it
 
   /// The values have `rounding_shift` added.
   static TINYLM_INLINE Cells encode(const Floats (&value)[values]) {

@@ -32,7 +32,7 @@ inline constexpr Index strip_lines = 16;
 /// In int8, each group of this many cells of a left line has a scale of its own.
 inline constexpr Index group_cells = 16;
 
-/// The int8 instructions want one side unsigned, so the right side is stored with this added.
+/// x86's int8 instructions want one side unsigned, so the right side is stored with this added.
 inline constexpr int int8_offset = 128;
 
 constexpr Index cells_for(Format format, Index depth) {

@@ -9,6 +9,7 @@ namespace tinylm::kernel::portable {
 
 inline constexpr int lanes = 4;
 inline constexpr int registers = 16;
+inline constexpr int tallest_tile = 6;  // rows of a product that are summed at once: see product.inc
 
 #include "tinylm/tensor/kernel/types.inc"
 
@@ -22,7 +23,7 @@ TINYLM_INLINE Floats fused_multiply_add(Floats a, Floats b, Floats c) {
 #endif
 }
 
-/// `b` if either is a NaN.
+/// A NaN in `b` comes through.
 TINYLM_INLINE Floats maximum(Floats a, Floats b) { return a > b ? a : b; }
 
 /// Adds the products of neighbouring lanes, each of which fits in 16 bits.

@@ -30,7 +30,7 @@ void multiply_tile(const ProductJob& job, Index row, Index column, Lookahead loo
     Sum sum[rows][vectors];
     TINYLM_FOR(r, rows) TINYLM_FOR(v, vectors) {
       if constexpr (is_quantized<F>) {
-        sum[r][v] = Sum(broadcast(group_numbers + r * left_stride + 1));
+        sum[r][v] = F::sums_the_offset ? Sum(broadcast(group_numbers + r * left_stride + 1)) : Sum{};
       } else {
         sum[r][v] = F::sums_each_run ? Sum{} : total[r][v];
       }
