@@ -66,9 +66,11 @@ struct Speed {
   double limit;  // what the hardware allows
 };
 
+Speed train_speed(Transformer<float>& model, const BenchShape& shape, double seconds);
 Speed prefill_speed(const Transformer<float>& model, const Settings& settings);
 Speed decode_speed(const Transformer<float>& model, const Settings& settings);
 
+nlohmann::json sweep(const Settings& settings);
 nlohmann::json batch(Settings settings);
 nlohmann::json sampler(const Settings& settings);
 nlohmann::json quantize(const Settings& settings);

@@ -5,42 +5,6 @@
 
 namespace tinylm::bench {
 
-const std::map<std::string, BenchShape>& shapes() {
-  static const std::map<std::string, BenchShape> all = {
-      {"poetry", {{.vocab_size = 7355, .context = 1024}, 32, 128}},
-      {"shakespeare", {{.vocab_size = 65, .layers = 4, .context = 1024}, 12, 64}},
-      {"base", {{.vocab_size = 32000, .width = 512, .heads = 8, .layers = 6, .context = 1024}, 2, 512}},
-      {"gpt2",
-       {{.vocab_size = 50257,
-         .width = 768,
-         .heads = 12,
-         .layers = 12,
-         .context = 1024,
-         .positions = PositionKind::learned,
-         .activation = ActivationKind::gelu_tanh,
-         .tied_head = true},
-        4,
-        256}},
-      {"smollm2",
-       {{.vocab_size = 49152,
-         .width = 576,
-         .heads = 9,
-         .layers = 30,
-         .context = 8192,
-         .kv_heads = 3,
-         .hidden = 1536,
-         .positions = PositionKind::rotary,
-         .norm = NormKind::rms,
-         .activation = ActivationKind::swiglu,
-         .tied_head = true,
-         .qkv_bias = false,
-         .attention_output_bias = false,
-         .feed_forward_bias = false},
-        4,
-        256}}};
-  return all;
-}
-
 BenchShape Settings::chosen_shape() const {
   if (model.folder.empty()) return shapes().at(shape);
   const Config config = model.load().network.config();
@@ -104,6 +68,7 @@ int run(int argc, char** argv) {
       {"quantize", {"size, perplexity on --text, and speed in each format", "base", quantize}},
       {"sampler", {"choosing a token, beside a decoding step", "base", sampler}},
       {"matmul", {"the model's matrix products against the hardware's peak", "poetry", matmul}},
+      {"shapes", {"training and inference on shapes that no code was tuned to", "plain", sweep}},
       {"tokenizer", {"training a BPE vocabulary on --text, and encoding it", "poetry", run_tokenizer}}};
 
   Program program("tinylm-bench", "Times the library.");

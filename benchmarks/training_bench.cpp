@@ -42,7 +42,21 @@ nlohmann::json print_operations(const Profile& profile, Index steps, const auto&
   return table;
 }
 
+Speed time_steps(TrainingStep<float>& step, const Transformer<float>& model, double budget) {
+  Index steps = 0;
+  const double seconds = median_seconds(budget, [&] { step.run(steps++, 3e-4); });
+  return {static_cast<double>(step.tokens()) / seconds,
+          peak_operations_per_second(model.parameters().storage().format) /
+              (3 * operations_per_token(model, step.context(), true))};
+}
+
 }  // namespace
+
+Speed train_speed(Transformer<float>& model, const BenchShape& shape, double seconds) {
+  const TokenStream text = {random_ids(1 << 20, model.config().vocab_size)};
+  TrainingStep<float> step(model, text, {.batch = shape.batch, .context = shape.window});
+  return time_steps(step, model, seconds);
+}
 
 nlohmann::json train(const Settings& settings) {
   const BenchShape shape = settings.chosen_shape();
@@ -54,16 +68,14 @@ nlohmann::json train(const Settings& settings) {
                             .context = settings.tokens > 0 ? settings.tokens : shape.window,
                             .muon = settings.uses_muon ? std::optional(MuonOptions()) : std::nullopt,
                             .precision = format});
-  Index steps = 0;
-  const double seconds = median_seconds(3 * settings.seconds, [&] { step.run(steps++, 3e-4); });
+  const auto [rate, limit] = time_steps(step, model, 3 * settings.seconds);
   const auto tokens = static_cast<double>(step.tokens());
-  const double rate = tokens / seconds;
-  const double peak = peak_operations_per_second(format);
-  const double limit = peak / (3 * operations_per_token(model, step.context(), true));
+  const double seconds = tokens / rate;
+  const double peak = limit * 3 * operations_per_token(model, step.context(), true);
 
   const Profile profile;
-  const Index profiled_steps = ceil_div(steps, 4);
-  for (Index i = 0; i < profiled_steps; ++i) step.run(steps++, 3e-4);
+  const auto profiled_steps = static_cast<Index>(std::ceil(0.75 * settings.seconds / seconds));
+  for (Index i = 0; i < profiled_steps; ++i) step.run(i, 3e-4);
   auto operations = operations_by_name(model, step.context());
   const nlohmann::json table = print_operations(
       profile, profiled_steps, [&](std::string_view name) { return tokens * operations[name] / peak; });
