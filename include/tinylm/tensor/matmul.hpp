@@ -23,6 +23,8 @@ namespace detail {
 // A block of the left side, 264 rows × 512 cells, takes half of a 1 MB second-level cache.
 inline constexpr Index block_rows = 264;
 inline constexpr Index block_cells = 512;
+// From this many rows a thread, each does better on the rows that it wrote itself than on half the columns.
+inline constexpr Index least_rows = 48;
 
 /// One thread's part: all rows of `left` times the columns of `right` from `first_col` on.
 inline void multiply_block(Operand<float> left, const PackedView<float>& right, Index first_col,
@@ -57,13 +59,13 @@ inline void multiply_block(Operand<float> left, const PackedView<float>& right, 
   }
 }
 
-/// Threads take blocks of rows. With fewer blocks than threads, as in decoding, they split the columns too.
+/// Threads take blocks of rows. With too few rows for all, as in decoding, they split the columns too.
 inline void multiply_in_blocks(Operand<float> left, const PackedView<float>& right, View<float> out,
                                ProductOptions<float> options) {
   // One row costs about as much as four, since it waits for the weights to arrive.
   const Index threads = useful_parts((out.rows() + 4) * right.bytes() / 512);
   if (threads == 1 && out.rows() <= block_rows) return multiply_block(left, right, 0, out, options);
-  Index row_parts = ceil_div(out.rows(), block_rows);
+  Index row_parts = std::max(ceil_div(out.rows(), block_rows), std::min(threads, out.rows() / least_rows));
   if (row_parts > threads) row_parts = round_up(row_parts, threads);
   const Index col_parts = ceil_div(threads, row_parts);
   const Index rows = round_up(ceil_div(out.rows(), row_parts), 2);

@@ -43,6 +43,7 @@ struct Int8 {
   static constexpr int values = 4;
   static constexpr int tile_rows = 4;
   static constexpr Index run_cells = group_cells;
+  static constexpr bool sums_each_run = true;    // each has its own scale
   static constexpr bool sums_the_offset = true;  // so a sum starts from what undoes it
 
   /// The values have `rounding_shift` added.

@@ -17,15 +17,32 @@ TINYLM_INLINE Cells one_cell_of_lines(const float* source, Index depth_stride, I
   return F::encode(value);
 }
 
-/// Packs the square whose corner is (line, cell), of which the source has `lines` × `depth` values.
+/// The i-th vector of a square, of which the source has `lines` × `depth` values.
 template <class F, bool along_depth>
-TINYLM_INLINE void pack_square(const PackJob& job, Index line, Index cell, Index lines, Index depth) {
+TINYLM_INLINE Cells vector_of_square(const PackJob& job, const float* source, int i, Index lines,
+                                     Index depth) {
+  if constexpr (along_depth) return cells_of_one_line<F>(source + i * job.line_stride, i < lines ? depth : 0);
+  return one_cell_of_lines<F>(source + i * F::values * job.depth_stride, job.depth_stride, lines,
+                              depth - i * F::values);
+}
+
+/// Packs the square whose corner is (line, cell). A whole one gets constant bounds, and so code without
+/// tests.
+template <class F, bool along_depth>
+TINYLM_INLINE void pack_square(const PackJob& job, Index line, Index cell) {
   const float* source = job.source + line * job.line_stride + cell * F::values * job.depth_stride;
+  const Index lines = job.lines - line;
+  const Index depth = job.depth - cell * F::values;
   Cells square[lanes];
-  TINYLM_FOR(i, lanes) {
-    square[i] = along_depth ? cells_of_one_line<F>(source + i * job.line_stride, i < lines ? depth : 0)
-                            : one_cell_of_lines<F>(source + i * F::values * job.depth_stride,
-                                                   job.depth_stride, lines, depth - i * F::values);
+  if (lines >= lanes && depth >= lanes * F::values) {
+    TINYLM_FOR(i, lanes)
+    square[i] = vector_of_square<F, along_depth>(job, source, i, lanes, lanes * F::values);
+  } else {
+    Cells ragged[lanes];
+    TINYLM_PRAGMA(GCC unroll 1)
+    for (int i = 0; i < lanes; ++i)
+      ragged[i] = vector_of_square<F, along_depth>(job, source, i, lines, depth);
+    TINYLM_FOR(i, lanes) square[i] = ragged[i];
   }
   if (along_depth == job.into_strips) deal(square);
   float* corner = job.into_strips
@@ -35,23 +52,16 @@ TINYLM_INLINE void pack_square(const PackJob& job, Index line, Index cell, Index
   TINYLM_FOR(i, lanes) store(square[i], corner + i * step);
 }
 
-/// Visits the squares in the source's order. Whole squares get constant bounds, and so code without tests.
+/// Visits the squares in the source's order.
 template <class F, bool along_depth>
 void pack_squares(const PackJob job) {
-  constexpr Index square_depth = lanes * F::values;
   const Index line_squares = ceil_div(job.lines, lanes);
-  const Index depth_squares = ceil_div(job.depth, square_depth);
+  const Index depth_squares = ceil_div(job.depth, lanes * F::values);
   for (Index outer = 0; outer < (along_depth ? line_squares : depth_squares); ++outer) {
     for (Index inner = 0; inner < (along_depth ? depth_squares : line_squares); ++inner) {
       const Index line = (along_depth ? outer : inner) * lanes;
       const Index cell = (along_depth ? inner : outer) * lanes;
-      const Index lines = job.lines - line;
-      const Index depth = job.depth - cell * F::values;
-      if (lines >= lanes && depth >= square_depth) {
-        pack_square<F, along_depth>(job, line, cell, lanes, square_depth);
-      } else {
-        pack_square<F, along_depth>(job, line, cell, lines, depth);
-      }
+      pack_square<F, along_depth>(job, line, cell);
     }
   }
 }

@@ -23,6 +23,8 @@ void multiply_tile(const ProductJob& job, Index row, Index column, Lookahead loo
   Floats total[rows][vectors];
   TINYLM_FOR(r, rows) TINYLM_FOR(v, vectors) total[r][v] = Floats{};
   for (Index first = 0; first < cells; first += F::run_cells) {
+    // Where sums and totals cannot both stay in registers, g++ would keep some totals and spill the columns.
+    if constexpr (F::sums_each_run && 2 * rows * vectors >= registers) asm("" : "+m"(total));
     for (Index line = 0; line < lookahead.lines_per_run; ++line, lookahead.offset += strip_lines) {
       TINYLM_FOR(v, vectors) __builtin_prefetch(right[v] + lookahead.offset, 0, 2);
     }
@@ -56,10 +58,11 @@ void multiply_tile(const ProductJob& job, Index row, Index column, Lookahead loo
     group_numbers += 2;
   }
 
-  const Index count = vectors == 1 ? job.columns - column : lanes;  // only the last vector can be partial
   const float* bias = job.bias;
   const bool accumulate = job.accumulate;
   TINYLM_FOR(v, vectors) {
+    const Index count =
+        v + 1 < vectors ? lanes : job.columns - column - v * lanes;  // the last may be partial
     const Floats offset = bias == nullptr ? Floats{} : load(bias + column + v * lanes, count);
     const Floats scale = is_quantized<F> ? load(job.column_scales + column + v * lanes) : Floats{};
     TINYLM_FOR(r, rows) {
@@ -78,12 +81,11 @@ void multiply_block(const ProductJob& job, Index row, Index first, Index end, Lo
   for (; row + rows <= job.rows; row += rows, lookahead = lookahead.next(ceil_div(job.cells, F::run_cells))) {
     Index column = first;
     if constexpr (registers >= 32 || rows == 1) {
-      for (; column + 4 * lanes <= end; column += 4 * lanes)
+      for (; column + 3 * lanes < end; column += 4 * lanes)
         multiply_tile<F, rows, 4>(job, row, column, lookahead);
     }
-    for (; column + 2 * lanes <= end; column += 2 * lanes)
-      multiply_tile<F, rows, 2>(job, row, column, lookahead);
-    for (; column < end; column += lanes) multiply_tile<F, rows, 1>(job, row, column, lookahead);
+    for (; column + lanes < end; column += 2 * lanes) multiply_tile<F, rows, 2>(job, row, column, lookahead);
+    if (column < end) multiply_tile<F, rows, 1>(job, row, column, lookahead);
   }
   if constexpr (rows > 1) multiply_block<F, rows == 6 ? 4 : rows / 2>(job, row, first, end, lookahead);
 }
