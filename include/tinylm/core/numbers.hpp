@@ -13,8 +13,16 @@ using Index = std::ptrdiff_t;
 constexpr Index ceil_div(Index count, Index unit) { return (count + unit - 1) / unit; }
 constexpr Index round_up(Index count, Index unit) { return ceil_div(count, unit) * unit; }
 
-/// Tests the exponent's bits, because -ffast-math turns std::isfinite into `true`.
-constexpr bool is_finite(float x) { return (std::bit_cast<std::uint32_t>(x) >> 23 & 0xFF) != 0xFF; }
-constexpr bool is_finite(double x) { return (std::bit_cast<std::uint64_t>(x) >> 52 & 0x7FF) != 0x7FF; }
+/// Tests the exponent's bits, because -ffast-math turns std::isfinite into `true`. Newer compilers recognize
+/// that test too, unless the bits pass through a volatile.
+inline bool is_finite(float x) {
+  const volatile auto bits = std::bit_cast<std::uint32_t>(x);
+  return (bits >> 23 & 0xFF) != 0xFF;
+}
+
+inline bool is_finite(double x) {
+  const volatile auto bits = std::bit_cast<std::uint64_t>(x);
+  return (bits >> 52 & 0x7FF) != 0x7FF;
+}
 
 }  // namespace tinylm

@@ -19,8 +19,9 @@ namespace detail {
 
 /// Eigen chooses between vector and scalar code by address, and the two round differently. Blocks of a fixed
 /// size get the same code at every address, so a seeded sample does not depend on where its logits lie.
+/// They ask for no alignment, which would differ between files built with and without AVX.
 inline constexpr Index block_size = 64;
-using FloatBlock = Eigen::Array<float, block_size, 1>;
+using FloatBlock = Eigen::Array<float, block_size, 1, Eigen::DontAlign>;
 
 /// Calls `visit(start, block)` on each block of `logits`; the last is filled up with banned ones.
 template <class Visit>

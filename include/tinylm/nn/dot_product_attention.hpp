@@ -9,8 +9,8 @@
 
 namespace tinylm {
 
-/// mask(i, j) says whether query i may look at key j.
-using Mask = Eigen::Array<bool, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+/// mask(i, j) says whether query i may look at key j. Unaligned, it is allocated alike under any -march.
+using Mask = Eigen::Array<bool, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor | Eigen::DontAlign>;
 
 /// Each query sees the keys up to its own position. The queries are the last ones of the sequence.
 inline Mask causal_mask(Index queries, Index keys) {

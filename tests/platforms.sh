@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Builds everything another way in build/NAME, and runs the tests there. Further arguments go to CMake.
+#   address  clang with AddressSanitizer and UndefinedBehaviorSanitizer
+#   thread   ThreadSanitizer
+#   arm      64-bit Arm, under qemu
+#   no-avx   x86-64 without -march, under qemu as a CPU from before AVX
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+source "$root/examples/packages.sh"
+name=${1:?"usage: $0 address|thread|arm|no-avx [CMAKE_ARGUMENT...]"}
+build=$root/build/$name
+packages=() options=() emulator=
+
+case $name in
+  address)
+    packages=(clang-16 libclang-rt-16-dev libomp-16-dev)
+    options=(-DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_CXX_FLAGS_RELEASE=-O1
+             "-DCMAKE_CXX_FLAGS=-gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all") ;;
+  thread)
+    options=(-DCMAKE_CXX_FLAGS_RELEASE=-O1 "-DCMAKE_CXX_FLAGS=-g1 -fsanitize=thread") ;;
+  arm)
+    packages=(g++-aarch64-linux-gnu qemu-user)
+    options=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++)
+    emulator="qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu neoverse-n1" ;;
+  no-avx)
+    packages=(qemu-user)
+    options=(-DCMAKE_SYSTEM_NAME=Linux -DTINYLM_NATIVE=OFF)
+    emulator="qemu-x86_64 -cpu Nehalem" ;;
+  *) echo "unknown platform '$name'" >&2 && exit 2 ;;
+esac
+
+install_missing "${library_packages[@]}" "${test_packages[@]}" "${packages[@]}"
+cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DTINYLM_TESTS=ON \
+  -DCMAKE_CROSSCOMPILING_EMULATOR="${emulator// /;}" "${options[@]}" "${@:2}" >/dev/null
+cmake --build "$build" --parallel "$(nproc)"
+ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --label-exclude compile
