@@ -35,7 +35,7 @@ class Buffer {
   Buffer& operator=(Buffer&&) noexcept = default;
 
   /// For a local variable: takes over the memory of this thread's latest such variable, and hands it on.
-  static Buffer scratch() {
+  [[gnu::noinline]] static Buffer scratch() {
     Buffer buffer;
     buffer.is_scratch_ = true;
     if (std::vector<Memory>& spares = spare_memory(); !spares.empty()) {
@@ -45,7 +45,7 @@ class Buffer {
     return buffer;
   }
 
-  ~Buffer() {
+  [[gnu::noinline]] ~Buffer() {
     if (is_scratch_ && memory_) spare_memory().push_back(std::move(memory_));
   }
 
@@ -70,7 +70,7 @@ class Buffer {
   };
   using Memory = std::unique_ptr<Number, Extent>;
 
-  static Memory allocate(Index count) {
+  [[gnu::noinline]] static Memory allocate(Index count) {
     const Extent extent{count};
     if (extent.is_huge()) check_fits_in_memory("a tensor", count * Index{sizeof(Number)});
     void* memory = ::operator new(extent.bytes(), extent.alignment(), std::nothrow);

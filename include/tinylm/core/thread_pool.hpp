@@ -14,10 +14,13 @@
 #include <vector>
 
 #include "tinylm/core/checks.hpp"
+#include "tinylm/core/function_ref.hpp"
 #include "tinylm/core/numbers.hpp"
 #include "tinylm/core/system/processors.hpp"
 
 namespace tinylm {
+
+using Task = FunctionRef<void(Index)>;
 
 class ThreadPool {
  public:
@@ -38,14 +41,12 @@ class ThreadPool {
   static bool in_task() { return is_in_task; }
 
   /// Calls task(0) to task(count - 1), waits for all, and rethrows the first exception.
-  template <class Task>
-  void run(Index count, const Task& task) {
+  void run(Index count, Task task) {
     if (count <= 1 || workers_.empty() || is_in_task || busy_.exchange(true, std::memory_order_acquire)) {
       for (Index i = 0; i < count; ++i) task(i);
       return;
     }
-    task_ = &task;
-    call_ = [](const void* erased, Index i) { (*static_cast<const Task*>(erased))(i); };
+    task_ = task;
     fork_and_join(count);
   }
 
@@ -91,7 +92,7 @@ class ThreadPool {
       Index finished = 0;
       for (Index i = queue.take(); i >= 0; i = queue.take(), ++finished) {
         try {
-          call_(task_, i);
+          task_(i);
         } catch (...) {
           const std::lock_guard lock(mutex_);
           if (!failure_) failure_ = std::current_exception();
@@ -142,8 +143,7 @@ class ThreadPool {
 
   std::vector<Queue> queues_;
   std::atomic<bool> stopping_ = false;
-  alignas(64) const void* task_ = nullptr;
-  void (*call_)(const void*, Index) = nullptr;
+  alignas(64) Task task_;
   std::atomic<Index> unfinished_ = 0;
   alignas(64) std::atomic<bool> busy_ = false;
   std::atomic<int> sleepers_ = 0;
@@ -178,8 +178,7 @@ inline void set_thread_count(int count) {
 }
 
 /// Calls task(0) to task(count - 1) on the library's threads.
-template <class Task>
-void parallel_for(Index count, const Task& task) {
+[[gnu::noinline]] inline void parallel_for(Index count, Task task) {
   detail::shared_threads().pool->run(count, task);
 }
 
@@ -190,15 +189,18 @@ inline Index useful_parts(Index nanoseconds) {
              : std::clamp<Index>(nanoseconds / 600, 1, detail::shared_threads().pool->size());
 }
 
+/// A long job gets several parts a thread, so that a thread that is done early can take some over.
+inline Index balanced_parts(Index nanoseconds) {
+  const Index threads = useful_parts(nanoseconds);
+  return threads == 1 ? 1 : threads * std::clamp<Index>(nanoseconds / threads / 10'000, 1, 32);
+}
+
 /// Calls visit(0) to visit(count - 1), on several threads if the job's `nanoseconds` pay for it.
 template <class Visit>
 void for_each_index(Index count, Index nanoseconds, const Visit& visit) {
-  // A long job gets several parts a thread, so that a thread that is done early can take some over.
-  const Index threads = useful_parts(nanoseconds);
-  const Index parts_each = threads == 1 ? 1 : std::clamp<Index>(nanoseconds / threads / 10'000, 1, 32);
-  const Index parts = std::min(count, threads * parts_each);
+  const Index parts = std::min(count, balanced_parts(nanoseconds));
   parallel_for(parts, [&](Index part) {
-    for (Index i = count * part / parts; i < count * (part + 1) / parts; ++i) visit(i);
+    for (Index i = count * part / parts, end = count * (part + 1) / parts; i < end; ++i) visit(i);
   });
 }
 

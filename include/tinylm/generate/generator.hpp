@@ -3,13 +3,14 @@
 #pragma once
 
 #include <algorithm>
-#include <deque>
 #include <limits>
+#include <list>
 #include <memory>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "tinylm/generate/kept_caches.hpp"
 #include "tinylm/generate/sequence.hpp"
 
 namespace tinylm {
@@ -26,7 +27,7 @@ struct BatchOptions {
 class Generator {
  public:
   explicit Generator(const LanguageModel& model, const BatchOptions& options = {})
-      : model_(model), options_(options) {
+      : model_(model), options_(options), kept_(options.kept_sequences) {
     check_count("max_sequences", options.max_sequences, 1);
     check_count("prefill_rows", options.prefill_rows, 1);
     check_count("kept_sequences", options.kept_sequences, 0);
@@ -77,8 +78,7 @@ class Generator {
 
   /// What counts against the limit of that name.
   Index cache_bytes() const {
-    Index bytes = 0;
-    for (const KeptCache& kept : kept_) bytes += kept.cache.bytes();
+    Index bytes = kept_.bytes();
     for (const auto& sequence : running_) bytes += sequence->cache_.bytes();
     return bytes;
   }
@@ -88,7 +88,8 @@ class Generator {
   void step() {
     update_running();
     fill_batch();
-    evict_kept_caches();  // only now that new sequences have taken their prefixes
+    kept_.evict(cache_bytes() -
+                options_.cache_bytes);  // only now that new sequences have taken their prefixes
     if (members_.empty()) return;
     View<float> logits = run_batch();
     for (Index i = 0; i < std::ssize(members_); ++i) {
@@ -113,11 +114,6 @@ class Generator {
  private:
   static constexpr Index page_size = KvCache<float>::page_size;
 
-  struct KeptCache {
-    std::vector<TokenId> tokens;
-    KvCache<float> cache;
-  };
-
   /// To read its whole window.
   static Index bytes_needed(const Sequence& sequence) {
     const Index pages = ceil_div(std::ssize(sequence.window()), page_size);
@@ -127,7 +123,7 @@ class Generator {
   /// Places and memory go to the sequences in the order that they came, and what is left to the kept caches.
   void update_running() {
     std::erase_if(running_, [&](const std::shared_ptr<Sequence>& sequence) {
-      if (sequence->is_finished()) keep_cache(*sequence);
+      if (sequence->is_finished()) kept_.keep(sequence->window(), sequence->retire());
       return sequence->is_finished();
     });
     Index free_bytes = options_.cache_bytes;
@@ -141,11 +137,6 @@ class Generator {
     }
   }
 
-  void evict_kept_caches() {
-    for (Index excess = cache_bytes() - options_.cache_bytes; excess > 0 && !kept_.empty(); kept_.pop_front())
-      excess -= kept_.front().cache.bytes();
-  }
-
   /// Takes away its cache, which it will compute again with the same result. Returns the bytes freed.
   Index pause_newest() {
     Sequence& sequence = *waiting_.emplace_front(std::move(running_.back()));
@@ -153,19 +144,6 @@ class Generator {
     const Index bytes = bytes_needed(sequence);
     sequence.cache_ = KvCache<float>(sequence.cache_.layout());
     return bytes;
-  }
-
-  void keep_cache(Sequence& sequence) {
-    KvCache<float> cache = sequence.retire();
-    if (cache.size() == 0) return;
-    const auto tokens = sequence.window().first(cache.size());
-    // A conversation's latest turn holds all the earlier ones.
-    std::erase_if(kept_, [&](const KeptCache& kept) {
-      return kept.cache.layout() == cache.layout() && kept.tokens.size() <= tokens.size() &&
-             std::equal(kept.tokens.begin(), kept.tokens.end(), tokens.begin());
-    });
-    kept_.push_back({{tokens.begin(), tokens.end()}, std::move(cache)});
-    if (std::ssize(kept_) > options_.kept_sequences) kept_.pop_front();
   }
 
   void fill_batch() {
@@ -212,7 +190,7 @@ class Generator {
       best = &cache;
       longest = length;
     };
-    for (const KeptCache& kept : kept_) consider(kept.tokens, kept.cache);
+    for (const KeptCaches::Entry& kept : kept_.entries()) consider(kept.tokens, kept.cache);
     for (const auto& other : running_) consider(other->window(), other->cache_);
 
     constexpr Index worth_a_wait = 4;
@@ -237,9 +215,9 @@ class Generator {
 
   const LanguageModel& model_;
   BatchOptions options_;
-  std::deque<std::shared_ptr<Sequence>> waiting_;
+  std::list<std::shared_ptr<Sequence>> waiting_;
   std::vector<std::shared_ptr<Sequence>> running_;
-  std::deque<KeptCache> kept_;
+  KeptCaches kept_;
   std::vector<Sequence*> members_;  // of `batch_`, in its order
   Batch<float> batch_;
   Workspace<float> workspace_;

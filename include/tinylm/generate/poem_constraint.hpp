@@ -22,14 +22,22 @@
 
 namespace tinylm {
 
+namespace detail {
+
+inline std::string without_blanks(std::string_view text) {
+  std::string rest;
+  for_each_character(text, [&](char32_t character) {
+    if (!is_blank(to_utf8(character))) rest += to_utf8(character);
+  });
+  return rest;
+}
+
+}  // namespace detail
+
 /// A prompt that begins a poem loses its white space, which a vocabulary of poems may not even have.
 inline std::string prompt_for(std::string_view prompt, const PoemOptions& poem) {
   if (!poem.asks_for_a_poem() || poem.after_prompt || find_invalid_utf8(prompt)) return std::string(prompt);
-  std::string beginning;
-  for_each_character(prompt, [&](char32_t character) {
-    if (!detail::is_blank(to_utf8(character))) beginning += to_utf8(character);
-  });
-  return beginning;
+  return detail::without_blanks(prompt);
 }
 
 class PoemConstraint : public Constraint {
@@ -121,10 +129,9 @@ class PoemConstraint : public Constraint {
   /// A poem has at most 64 characters, so reading it afresh for each token costs next to nothing.
   PartialPoem read(const Draft& draft) const {
     PartialPoem poem(pattern_);
-    for_each_character(after_prompt_ ? "" : draft.prompt, [&](char32_t character) {
-      if (!detail::is_blank(to_utf8(character))) poem.add(character);
-    });
-    for_each_character(whole_characters(draft.output), [&](char32_t character) { poem.add(character); });
+    const auto add = [&](char32_t character) { poem.add(character); };
+    if (!after_prompt_) for_each_character(detail::without_blanks(draft.prompt), add);
+    for_each_character(whole_characters(draft.output), add);
     return poem;
   }
 
@@ -191,8 +198,8 @@ class PoemConstraint : public Constraint {
   const Tokenizer& tokenizer_;
   std::u32string pattern_;
   bool after_prompt_;
-  std::vector<std::int32_t>
-      lengths_;  // by id, in characters; a token that is no word is too long for any line
+  // By id, in characters. A token that is no word is too long for any line.
+  std::vector<std::int32_t> lengths_;
   std::array<std::vector<Word>, longest_line + 1> words_by_length_;
   std::array<std::vector<Word>, rhyme_count> characters_by_rhyme_;
   std::map<char32_t, std::vector<TokenId>> spellings_;  // of what the pattern dictates

@@ -17,8 +17,7 @@ inline std::vector<TensorToWrite> quantized_tensors(const Parameter<float>& para
   const Shape shape = parameter.shape;
   const auto steps = [&transpose, shape](std::span<std::byte> bytes) {
     for_each_index(shape.rows, shape.rows * shape.cols, [&](Index row) {
-      for (Index col = 0; col < shape.cols; ++col)
-        bytes[row * shape.cols + col] = std::byte(transpose.step(col, row));
+      transpose.read_steps(row, reinterpret_cast<std::int8_t*>(&bytes[row * shape.cols]));
     });
   };
   const auto scales = [&transpose](std::span<std::byte> bytes) {

@@ -84,8 +84,7 @@ class Parameter {
 
   /// Sets all values, a block at a time and in parallel: source(first_row, rows) writes into `rows`.
   /// For int8 it may be asked for a block more than once.
-  template <class Source>
-  void fill(const Source& source) {
+  void fill(FunctionRef<void(Index, Tensor<Scalar>&)> source) {
     const std::vector<RowBlock> blocks = row_blocks();
     const auto block_values = [&](Index i) {
       auto rows = Tensor<Scalar>::scratch(blocks[i].rows, shape.cols);
@@ -141,8 +140,7 @@ class Parameter {
     if (packed_.rows() > 0) packed_.write(rows, first_row, 0);
   }
 
-  template <class Block>
-  void fill_quantized(Index blocks, Index block_rows, const Block& block) {
+  void fill_quantized(Index blocks, Index block_rows, BlockSource block) {
     if (is_vocabulary_table()) {
       const Index samples = std::min<Index>(blocks, 64);
       conditioning.measure(shape.cols, samples, [&](Index i) { return block(i * blocks / samples); });

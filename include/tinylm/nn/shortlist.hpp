@@ -26,14 +26,15 @@ struct ShortlistOdds {
     const auto total = static_cast<double>(std::reduce(counts.begin(), counts.end(), std::ssize(counts)));
     for (const Index count : counts) frequency.push_back(static_cast<float>((count + 1.0) / total));
     // Chances follow the frequency to the power ¾, up to 1. Bisection finds the factor that gives `size`.
-    const auto powers = Eigen::ArrayXf::Map(frequency.data(), std::ssize(counts)).pow(0.75F).eval();
+    for (const float share : frequency) chance.push_back(std::pow(share, 0.75F));
+    auto powers = Eigen::Array<float, 1, Eigen::Dynamic>::Map(chance.data(), std::ssize(chance));
     float low = 0;
     float high = 1 / powers.minCoeff();
     for (int round = 0; round < 40; ++round) {
       const float middle = (low + high) / 2;
       ((middle * powers).min(1).sum() < static_cast<float>(size) ? low : high) = middle;
     }
-    for (const float power : powers) chance.push_back(std::min(high * power, 1.0F));
+    powers = (high * powers).min(1);
   }
 };
 
@@ -99,9 +100,7 @@ class ShortlistHead {
   /// The listed rows of the weight act as a small head.
   Loss score(ConstView<Scalar> x, const List& list, View<Scalar> dx, Tensor<Scalar>& d_weight) const {
     const Timed timed("head products");
-    const auto pack = [&](Operand<Scalar> values) {
-      return PackedMatrix<Scalar>::scratch(weight_->packed().format(), values);
-    };
+    const Packer<Scalar> pack = {weight_->packed().format()};
     auto listed = Tensor<Scalar>::scratch(std::ssize(list.ids), x.cols());
     auto logits = Tensor<Scalar>::scratch(x.rows(), listed.rows());
     for_each_row(listed, [&](Index i) { row_of(listed, i) = row_of(weight_->value, list.ids[i]); });

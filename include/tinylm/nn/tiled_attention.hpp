@@ -101,9 +101,7 @@ class TiledAttention {
   /// P is not stored: a tile of it is exp(S − log_sums).
   void backward(Inputs inputs, ConstView<Scalar> mixed, ConstView<Scalar> log_sums, ConstView<Scalar> d_mixed,
                 Format format) const {
-    const auto pack = [format](Operand<Scalar> values) {
-      return PackedMatrix<Scalar>::scratch(format, values);
-    };
+    const Packer<Scalar> pack = {format};
     const Index tokens = mixed.rows();
     const Tensor<Scalar> queries = stack(inputs.queries, scale_);
     const Tensor<Scalar> d_outputs = stack(d_mixed, 1);

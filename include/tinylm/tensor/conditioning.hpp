@@ -9,6 +9,10 @@
 // between tokens, and those differences would be rounded away.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
 #include "tinylm/tensor/matmul.hpp"
 
 namespace tinylm {
@@ -19,23 +23,29 @@ class Conditioning {
   Tensor<float> statistics;
 
   /// Sets the statistics from some of W's rows: sample(i) gives a few of them for each i below `count`.
-  template <class Sample>
-  void measure(Index features, Index count, const Sample& sample) {
-    Tensor<double> sums(2, features);
+  void measure(Index features, Index count, BlockSource sample) {
+    std::vector<double> sums(features), squares(features);
     double rows_seen = 0;
     for (Index i = 0; i < count; ++i) {
       const Tensor<float> rows = sample(i);
       for (Index row = 0; row < rows.rows(); ++row, ++rows_seen) {
-        row_of(sums, 0) += row_of(rows, row).template cast<double>();
-        row_of(sums, 1) += row_of(rows, row).template cast<double>().square();
+        for (Index j = 0; j < features; ++j) {
+          const double weight = rows(row, j);
+          sums[j] += weight;
+          squares[j] += weight * weight;
+        }
       }
     }
-    const auto mean = row_of(sums, 0) / rows_seen;
-    const auto variance = (row_of(sums, 1) / rows_seen - mean.square()).max(0.0);
+    const auto mean = [&](Index j) { return sums[j] / rows_seen; };
+    const auto variance = [&](Index j) { return std::max(squares[j] / rows_seen - mean(j) * mean(j), 0.0); };
+    double usual_variance = 1e-30;
+    for (Index j = 0; j < features; ++j) usual_variance += variance(j) / static_cast<double>(features);
     statistics.resize(2, features);
-    row_of(statistics, 0) = mean.cast<float>();
-    // Relative, and with a floor, so that a feature that is constant in the sample stays harmless.
-    row_of(statistics, 1) = (variance / (variance.mean() + 1e-30)).max(1e-4).sqrt().cast<float>();
+    for (Index j = 0; j < features; ++j) {
+      statistics(0, j) = static_cast<float>(mean(j));
+      // Relative, and with a floor, so that a feature that is constant in the sample stays harmless.
+      statistics(1, j) = static_cast<float>(std::sqrt(std::max(variance(j) / usual_variance, 1e-4)));
+    }
   }
 
   /// Rows of W become rows of W'.

@@ -1,6 +1,7 @@
 // The right-hand side of a matrix product, stored in the order in which the kernel reads it.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -67,8 +68,8 @@ class PackedView {
   Index bytes() const { return cells_needed(format_, shape_) * Index{sizeof(Scalar)}; }
 
   /// The cell that holds the value at (row, col).
-  Scalar* cell(Index row, Index col) const {
-    const Index depth = row >> log2_values_per_cell(format_);
+  Scalar* cell(std::size_t row, std::size_t col) const {
+    const std::size_t depth = row >> log2_values_per_cell(format_);
     return cells_ + col / kernel::strip_lines * strip_stride_ + depth * kernel::strip_lines +
            col % kernel::strip_lines;
   }
@@ -93,11 +94,7 @@ class PackedView {
         return write_strips(values, format_, first_row, first_col);
       }
     }
-    for (Index row = 0; row < values.shape.rows; ++row) {
-      for (Index col = 0; col < values.shape.cols; ++col) {
-        set(first_row + row, first_col + col, values.data[row * values.row_stride + col * values.col_stride]);
-      }
-    }
+    write_singly(values, first_row, first_col);
   }
 
   /// Stores whole columns of an int8 matrix from `first_col` on, which is a multiple of 16. Each is given as
@@ -121,16 +118,20 @@ class PackedView {
     std::copy_n(scales.data(), scales.cols(), column_scales() + first_col);
   }
 
-  /// The whole number at (row, col) of an int8 matrix.
-  std::int8_t step(Index row, Index col) const {
-    return static_cast<std::int8_t>(static_cast<std::uint8_t>(*address<std::uint8_t>(row, col)) -
-                                    kernel::int8_offset);
+  /// Copies the whole numbers of one column of an int8 matrix to `out`, which has room for rows() of them.
+  void read_steps(Index col, std::int8_t* out) const {
+    read_column_as<std::uint8_t>(
+        col, out, [](int byte) { return static_cast<std::int8_t>(byte - kernel::int8_offset); });
   }
 
-  /// Copies one column to `out`, which has room for rows() values.
+  /// Copies the values of one column to `out`, which has room for rows() of them.
   void read_column(Index col, Scalar* out) const {
-    check_fits("unpack", 0, col, {rows(), 1});
-    for (Index row = 0; row < rows(); ++row) out[row] = get(row, col);
+    if (format_ == Format::f32) return read_column_as<Scalar>(col, out, [](Scalar value) { return value; });
+    if (format_ == Format::bf16)
+      return read_column_as<std::uint16_t>(
+          col, out, [](std::uint32_t half) { return std::bit_cast<float>(half << 16); });
+    read_column_as<std::uint8_t>(col, out,
+                                 [&](int byte) { return (byte - kernel::int8_offset) * scales_[col]; });
   }
 
  private:
@@ -159,28 +160,42 @@ class PackedView {
     });
   }
 
-  /// Where one value of a narrow format lies within its cell.
-  template <class Value>
-  char* address(Index row, Index col) const {
-    return reinterpret_cast<char*>(cell(row, col)) + row * sizeof(Value) % sizeof(float);
+  /// Each `Stored` number of a column goes through `decode`.
+  template <class Stored>
+  void read_column_as(Index col, auto* out, const auto& decode) const {
+    check_fits("unpack", 0, col, {rows(), 1});
+    constexpr Index per_cell = sizeof(Scalar) / sizeof(Stored);
+    const Scalar* source = cell(0, col);
+    for (Index row = 0, end = rows(); row < end; row += per_cell, source += kernel::strip_lines) {
+      const auto stored = std::bit_cast<std::array<Stored, per_cell>>(*source);
+      for (Index i = 0; i < per_cell && row + i < end; ++i) out[row + i] = decode(stored[i]);
+    }
   }
 
-  void set(Index row, Index col, Scalar value) const {
+  /// For blocks that start inside a strip or a cell, as one new token's key and value do.
+  void write_singly(Operand<Scalar> values, Index first_row, Index first_col) const {
+    const PackedView self = *this;  // a copy that the stores below cannot change stays in registers
+    for (Index row = 0; row < values.shape.rows; ++row) {
+      for (Index col = 0; col < values.shape.cols; ++col)
+        self.set(first_row + row, first_col + col,
+                 values.data[row * values.row_stride + col * values.col_stride]);
+    }
+  }
+
+  /// The first of a cell's two bf16 values clears the second.
+  void set(std::size_t row, std::size_t col, Scalar value) const {
+    Scalar* target = cell(row, col);
     if (format_ == Format::f32) {
-      *cell(row, col) = value;
+      *target = value;
       return;
     }
-    const Eigen::bfloat16 rounded(static_cast<float>(value));
-    std::memcpy(address<Eigen::bfloat16>(row, col), &rounded, sizeof rounded);
-    if (row % 2 == 0) std::memset(address<Eigen::bfloat16>(row + 1, col), 0, sizeof rounded);
-  }
-
-  Scalar get(Index row, Index col) const {
-    if (format_ == Format::f32) return *cell(row, col);
-    if (format_ == Format::int8) return step(row, col) * column_scales()[col];
-    std::uint16_t upper_half;
-    std::memcpy(&upper_half, address<std::uint16_t>(row, col), sizeof upper_half);
-    return std::bit_cast<float>(std::uint32_t{upper_half} << 16);
+    const std::uint32_t rounded =
+        Eigen::numext::bit_cast<std::uint16_t>(Eigen::bfloat16(static_cast<float>(value)));
+    if (row % 2 == 0) {
+      std::memcpy(target, &rounded, 4);
+    } else {
+      std::memcpy(reinterpret_cast<char*>(target) + 2, &rounded, 2);
+    }
   }
 
   Scalar* cells_ = nullptr;
@@ -217,6 +232,15 @@ class PackedMatrix : public PackedView<Scalar> {
   }
 
   Buffer<Scalar> buffer_;
+};
+
+/// `pack(values)` is a scratch PackedMatrix, for formulas that make their right-hand sides as they go.
+template <class Scalar>
+struct Packer {
+  Format format;
+  PackedMatrix<Scalar> operator()(Operand<Scalar> values) const {
+    return PackedMatrix<Scalar>::scratch(format, values);
+  }
 };
 
 }  // namespace tinylm

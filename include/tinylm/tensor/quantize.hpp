@@ -56,13 +56,17 @@ inline QuantizedMatrix quantize(ConstView<float> weights, Granularity granularit
 
 inline Tensor<float> dequantize(const QuantizedMatrix& matrix) {
   check_shape("dequantize", matrix.scales, {1, matrix.steps.rows()});
-  return Tensor<float>(matrix.scales.row(0).asDiagonal() * matrix.steps.cast<float>());
+  Tensor<float> weights(matrix.steps.rows(), matrix.steps.cols());
+  for (Index row = 0; row < weights.rows(); ++row) {
+    for (Index col = 0; col < weights.cols(); ++col)
+      weights(row, col) = matrix.scales(0, row) * static_cast<float>(matrix.steps(row, col));
+  }
+  return weights;
 }
 
 /// Packs Wᵀ for a matrix W that is too large to hold in f32: block(i) gives its i-th `block_rows` rows.
-template <class Block>
-void quantize_into(const PackedView<float>& transpose, Index blocks, Index block_rows, const Block& block,
-                   Granularity granularity, std::string_view name) {
+inline void quantize_into(const PackedView<float>& transpose, Index blocks, Index block_rows,
+                          BlockSource block, Granularity granularity, std::string_view name) {
   std::vector<float> magnitudes(blocks);
   if (granularity == Granularity::per_tensor) {
     parallel_for(blocks, [&](Index i) { magnitudes[i] = block(i).cwiseAbs().maxCoeff(); });

@@ -9,6 +9,9 @@
 
 namespace tinylm {
 
+/// Gives the i-th block of the rows of a matrix that is too large to hold.
+using BlockSource = FunctionRef<Tensor<float>(Index)>;
+
 /// `count` values of one row as an Eigen array, whose operators work element by element.
 template <class AnyMatrix>
 auto row_part(AnyMatrix& matrix, Index row, Index first_col, Index count) {

@@ -15,9 +15,9 @@ struct AdamOptions {
   double beta2 = 0.999;
   double epsilon = 1e-8;
   double weight_decay = 0;  // above 0 this is AdamW; gains and biases never decay
-  double embedding_rate =
-      1;                 // relative to the learning rate; a row that is seldom read gains from long steps
-  double head_rate = 1;  // likewise, for the output matrix, tied or not
+  // Relative to the learning rate, since a row that is seldom read gains from long steps.
+  double embedding_rate = 1;
+  double head_rate = 1;  // of the output matrix, tied or not
 };
 
 /// Adam moves each weight by the running mean of its gradient over the running root mean square, so that all

@@ -23,9 +23,7 @@ struct MuonOptions {
 template <class Scalar>
 void orthogonalize(Tensor<Scalar>& x, Index iterations, Format format) {
   constexpr Scalar a = 3.4445, b = -4.7750, c = 2.0315;
-  const auto pack = [format](Operand<Scalar> values) {
-    return PackedMatrix<Scalar>::scratch(format, values);
-  };
+  const Packer<Scalar> pack = {format};
   const bool is_tall = x.rows() >= x.cols();  // a wide X is treated as its transpose, to keep A small
   const Index size = std::min(x.rows(), x.cols());
   auto gram = Tensor<Scalar>::scratch(size, size);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tinylm/model/evaluate.hpp"
+#include "tinylm/model/baseline.hpp"
 #include "tinylm/train/accumulator.hpp"
 #include "tinylm/train/options.hpp"
 #include "tinylm/train/windows.hpp"
@@ -13,6 +13,8 @@ namespace tinylm {
 template <class Scalar>
 class TrainingStep {
  public:
+  using Total = typename GradientAccumulator<Scalar>::Total;
+
   /// Switches the model to the precision of `options`. The model and the text must outlive this object.
   TrainingStep(Transformer<Scalar>& model, const TokenStream& text, const TrainOptions& options)
       : text_(text),
@@ -40,27 +42,32 @@ class TrainingStep {
   const std::vector<double>& gradient_squares() const { return accumulator_.squared_norms(); }
 
   /// Steps count from 0. Throws NumericError, with the weights untouched, if anything is not finite.
-  typename GradientAccumulator<Scalar>::Total run(Index step, double rate) {
-    const Index parts = micro_batches_;
-    accumulator_.add(parts, [&](Index part, Batch<Scalar>& batch) {
-      const Index first = step * options_.batch + options_.batch * part / parts;
-      const Index end = step * options_.batch + options_.batch * (part + 1) / parts;
-      for (Index n = first; n < end; ++n) text_.add_window(window_start(n), context_, batch);
-      batch.seed = derive_seed(derive_seed(options_.seed, 2), first);
-      if (shortlist_) batch.shortlist = &*shortlist_;
-    });
-    const auto total = accumulator_.finish();
-    if (!is_finite(total.loss.sum) || !is_finite(total.gradient_norm)) {
-      accumulator_.gradients().set_zero();
-      throw NumericError("the ", is_finite(total.loss.sum) ? "gradient" : "loss",
-                         " is NaN or infinite at step ", step + 1, "; a lower learning rate may help");
-    }
+  Total run(Index step, double rate) {
+    accumulator_.add(micro_batches_, [&](Index part, Batch<Scalar>& batch) { fill(batch, step, part); });
+    const Total total = accumulator_.finish();
+    check_finite(total, step);
     const double scale = total.scale * clipping_factor(total.gradient_norm, options_.clip_norm);
     optimizer_.step(step, accumulator_.gradients(), rate, scale);
     return total;
   }
 
  private:
+  /// One micro-batch of a step's windows.
+  void fill(Batch<Scalar>& batch, Index step, Index part) const {
+    const Index first = step * options_.batch + options_.batch * part / micro_batches_;
+    const Index end = step * options_.batch + options_.batch * (part + 1) / micro_batches_;
+    for (Index n = first; n < end; ++n) text_.add_window(window_start(n), context_, batch);
+    batch.seed = derive_seed(derive_seed(options_.seed, 2), first);
+    if (shortlist_) batch.shortlist = &*shortlist_;
+  }
+
+  void check_finite(const Total& total, Index step) {
+    if (is_finite(total.loss.sum) && is_finite(total.gradient_norm)) return;
+    accumulator_.gradients().set_zero();
+    throw NumericError("the ", is_finite(total.loss.sum) ? "gradient" : "loss",
+                       " is NaN or infinite at step ", step + 1, "; a lower learning rate may help");
+  }
+
   static ParameterTable<Scalar>& in_precision(ParameterTable<Scalar>& table,
                                               std::optional<Format> precision) {
     const Format fastest = PackedView<Scalar>::has_kernels ? fastest_training_format() : Format::f32;
