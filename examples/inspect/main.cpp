@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "attention_plot.hpp"
+#include "cleaning_report.hpp"
 #include "model_flags.hpp"
 
 namespace tinylm {
@@ -52,11 +53,20 @@ void draw_attention(const LanguageModel& model, const InspectFlags& flags) {
   write_file_atomically(flags.out, plot.svg());
 }
 
-void print_configuration(const nlohmann::json& configuration) {
+/// A line for each setting, also for those in a group such as `cleaning`.
+void print_configuration(const nlohmann::json& configuration, const std::string& group = "") {
   for (const auto& entry : configuration.items()) {
-    const std::string value = entry.value().dump();
-    const std::string shown = value.size() > 80 ? message("(", value.size(), " bytes; see --json)") : value;
-    std::printf("%-22s %s\n", entry.key().c_str(), shown.c_str());
+    const nlohmann::json& value = entry.value();
+    if (value.is_object()) {
+      print_configuration(value, group + entry.key() + ".");
+      continue;
+    }
+    std::string shown = value.dump();
+    if (shown.size() > 80 && value.is_string()) {
+      const auto& text = value.get_ref<const std::string&>();
+      shown = message(excerpt(text), " (", count_code_points(text), " characters; see --json)");
+    }
+    std::printf("%-26s %s\n", (group + entry.key()).c_str(), shown.c_str());
   }
 }
 

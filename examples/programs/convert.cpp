@@ -17,7 +17,7 @@ int main(int argc, char** argv) {
   program.add_flag("--overwrite", overwrite, "Replace a model that is already there");
 
   return program.run(argc, argv, [&]() -> nlohmann::json {
-    check_unused(out, overwrite);
+    check_save_may_start(out, overwrite);
     (format == "tinylm" ? save : export_to_transformers)(model_flags.load(), out,
                                                          {model_flags.options.weights});
     const std::uintmax_t bytes = std::filesystem::file_size(std::filesystem::path(out) / weights_file);

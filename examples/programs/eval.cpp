@@ -1,7 +1,8 @@
 // tinylm-eval: a model's loss on a text.
 #include <cstdio>
 
-#include "corpus_flags.hpp"
+#include "cleaning_report.hpp"
+#include "reading_flags.hpp"
 
 int main(int argc, char** argv) {
   using namespace tinylm;
@@ -15,7 +16,7 @@ int main(int argc, char** argv) {
   program.add_option("--context", options.context, "Tokens in a window (0: the model's context)");
   reading.add_to(program, "as in training");
   program.add_flag("--slide", options.slide, "Start each window with the later half of the one before");
-  program.add_flag("--parse-special", options.parse_special, "Read names such as <eos> as control tokens");
+  add_special_flag(program, options.parse_special);
   add_cache_flag(program, options.cache_format);
 
   return program.run(argc, argv, [&]() -> nlohmann::json {

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
-#include <csignal>
 #include <exception>
 #include <iostream>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <string>
 
+#include "process.hpp"
 #include "tinylm/core/thread_pool.hpp"
 #include "tinylm/core/version.hpp"
 
@@ -29,7 +29,7 @@ class Program : public CLI::App {
   /// Parses the flags, runs `job`, and prints the JSON object that it returns if --json asks for it.
   template <class Job>
   int run(int argc, char** argv, Job job) {
-    std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error like a full disk
+    survive_file_size_limit();
     try {
       parse(argc, argv);
       set_thread_count(threads_);

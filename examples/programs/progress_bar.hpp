@@ -1,13 +1,12 @@
 // Shows training on standard error: a bar that redraws itself on a terminal, and plain lines anywhere else.
 #pragma once
 
-#include <unistd.h>
-
 #include <cmath>
 #include <cstdio>
 #include <string>
 
 #include "library.hpp"
+#include "process.hpp"
 
 namespace tinylm {
 
@@ -54,7 +53,7 @@ class ProgressBar {
   }
 
  private:
-  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
+  bool is_terminal_ = errors_go_to_terminal();
   double loss_sum_ = 0;  // since the last line, which is steadier than one batch
   double losses_ = 0;
   double shown_at_ = 0;

@@ -1,6 +1,7 @@
 // tinylm-train: trains a model on a corpus, or fine-tunes one, in a folder from which it can be resumed.
-#include "interrupt.hpp"
+#include "cleaning_report.hpp"
 #include "loss_plot.hpp"
+#include "process.hpp"
 #include "progress_bar.hpp"
 #include "simplify.hpp"
 #include "train_report.hpp"
@@ -64,14 +65,16 @@ nlohmann::json run(const TrainFlags& flags, Stopwatch clock) {
   check_run_may_start(flags.out, flags.run);  // before the corpus, which may take a while
   CleaningReport report;
   TrainingJob job = prepare(flags, report);
+  RunOptions options = flags.run;
+  if (!flags.from.empty()) options.start_fingerprint = ModelFolder(flags.from).fingerprint();
   catch_interrupts();
-  Run run(flags.out, job, flags.run, clock);
+  Run run(flags.out, job, options, clock);
   const Index unknown = count_unknown(job.data.valid, *job.model.tokenizer);
   describe(job, unknown);
   warn(job, flags);
   const std::string chosen = chosen_flags(job, flags.from.empty());
   std::fprintf(stderr, "recipe: %s\n", chosen.c_str());
-  describe_start(run, flags);
+  if (options.resume) describe_resume(run, flags.out.c_str(), options.start_fingerprint);
 
   const TrainProgress result = train_with_display(run, flags.out);
   if (result.is_over()) interrupting_signal = 0;  // it came too late to matter

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "corpus_flags.hpp"
+#include "reading_flags.hpp"
 
 namespace tinylm {
 
@@ -55,7 +55,7 @@ struct TrainFlags {
                    "That part (default: 0.1, up to 100,000 characters; 0: none)")
         ->excludes(valid_flag);
     reading.add_to(app, "file");
-    app.add_flag("--parse-special", wishes.parse_special, "Read names such as <|im_end|> as control tokens");
+    add_special_flag(app, wishes.parse_special);
   }
 
   void add_cleaning_flags(CLI::App& app) {
@@ -108,10 +108,7 @@ struct TrainFlags {
                std::map<std::string, bool>{{"adam", false}, {"muon", true}}, "For the blocks' matrices");
     app.add_option("--lr", wishes.learning_rate, "Adam's peak learning rate; Muon's is twice that");
     app.add_option("--embedding-rate", wishes.embedding_rate, "The embedding's learning rate over --lr");
-    add_choice(app, "--schedule", wishes.decay,
-               std::map<std::string, Decay>{
-                   {"constant", Decay::none}, {"cosine", Decay::cosine}, {"linear", Decay::linear}},
-               "How the rate falls");
+    add_choice(app, "--schedule", wishes.decay, choices_of<Decay>(), "How the rate falls");
     app.add_option("--warmup", wishes.warmup_steps, "Steps over which the rate rises");
     app.add_option("--weight-decay", wishes.weight_decay, "Decoupled, as in AdamW");
     app.add_option("--clip", wishes.clip_norm, "Largest gradient norm (0: off)");

@@ -48,9 +48,11 @@ inline void describe(const TrainingJob& job, Index unknown) {
                std::string(instruction_set().name).c_str());
 }
 
-inline void describe_start(const Run& run, const TrainFlags& flags) {
-  if (!flags.run.resume) return;
-  const char* out = flags.out.c_str();
+inline void describe_resume(const Run& run, const char* out, const std::string& start_fingerprint) {
+  if (const std::string began = run.record().value("start_fingerprint", start_fingerprint);
+      began != start_fingerprint)
+    std::fprintf(stderr, "warning: the run began from model %s, which --from does not name now\n",
+                 began.c_str());
   if (run.was_finished()) {
     std::fprintf(stderr, "the run in %s is finished, so there is nothing to resume\n", out);
   } else if (run.resumed_from_step() == 0) {

@@ -36,9 +36,11 @@ class Run {
         model_(job.model),
         trainer_(job.model.network, job.data, without_restoring(job.options), clock),
         settings_(run_settings(job)),
-        log_(usable_folder() / log_file) {
-    if (!log_.claim()) throw FileError("another run is training in ", folder_.string());
-    check_run_may_start(folder_, options_);  // again, now that no other run can change the answer
+        log_(folder_ / log_file) {
+    check_not_negative("checkpoint-seconds", options_.checkpoint_seconds);
+    if (options_.resume) recall_finished_run();  // which writes nothing, so the folder may be read-only
+    if (was_finished()) return;
+    claim_folder();
     if (options_.resume) take_over();
     if (was_finished()) return;
     if (start_.step == 0) start_anew();
@@ -82,22 +84,27 @@ class Run {
     return options;
   }
 
-  const std::filesystem::path& usable_folder() const {
-    check_not_negative("checkpoint-seconds", options_.checkpoint_seconds);
+  void claim_folder() {
     check_run_may_start(folder_, options_);
     make_folder(folder_);
-    return folder_;
+    if (!log_.claim()) throw FileError("another run is training in ", folder_.string());
+    check_run_may_start(folder_, options_);  // again, now that no other run can change the answer
+  }
+
+  void recall_finished_run() {
+    record_ = read_run_record(folder_).value_or(new_record());
+    if (!record_.contains("result")) return;
+    check_same_run(record_["settings"]);
+    if (ModelFolder(folder_).fingerprint() != record_.value("fingerprint", ""))
+      throw FileError("the run in ", folder_.string(), " is finished, but the model there is not its own");
+    start_ = naming_file(record_file, [&] { return progress_from_json(record_["result"]); });
+    log_.read_losses(start_.step);
   }
 
   void take_over() {
-    record_ = read_run_record(folder_).value_or(new_record());
-    if (record_.contains("result")) {
-      check_same_run(record_["settings"]);
-      if (ModelFolder(folder_).fingerprint() != record_.value("fingerprint", ""))
-        throw FileError("the run in ", folder_.string(), " is finished, but the model there is not its own");
-      start_ = naming_file(record_file, [&] { return progress_from_json(record_["result"]); });
-      log_.read_losses(start_.step);
-    } else if (std::filesystem::exists(folder_ / checkpoint_file)) {
+    recall_finished_run();  // it may have finished just before our claim
+    if (was_finished()) return;
+    if (std::filesystem::exists(folder_ / checkpoint_file)) {
       const Checkpoint checkpoint(folder_ / checkpoint_file);
       check_same_run(checkpoint.settings());
       start_ = checkpoint.read_into(trainer_);
@@ -117,9 +124,11 @@ class Run {
   }
 
   nlohmann::json new_record() const {
-    return {{"tinylm_version", version},   {"git_commit", options_.commit},
-            {"command", options_.command}, {"threads", thread_count()},
-            {"settings", settings_},       {"instruction_set", instruction_set().name}};
+    nlohmann::json record = {{"tinylm_version", version},   {"git_commit", options_.commit},
+                             {"command", options_.command}, {"threads", thread_count()},
+                             {"settings", settings_},       {"instruction_set", instruction_set().name}};
+    if (!options_.start_fingerprint.empty()) record["start_fingerprint"] = options_.start_fingerprint;
+    return record;
   }
 
   void start_anew() {

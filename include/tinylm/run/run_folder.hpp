@@ -1,4 +1,4 @@
-// The files of a run beside its model, and whether a run may start among those that are there.
+// The files of a run beside its model, and whether a run or a save may start among those that are there.
 #pragma once
 
 #include <filesystem>
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tinylm/io/model_folder.hpp"
+#include "tinylm/run/step_table.hpp"
 
 namespace tinylm {
 
@@ -24,11 +25,34 @@ struct RunOptions {
   // Only for the record.
   std::string commit = {};
   std::vector<std::string> command = {};
+  std::string start_fingerprint = {};  // of the model that is fine-tuned
 };
+
+namespace detail {
+
+inline bool folder_holds(const std::filesystem::path& folder, const char* name) {
+  std::error_code error;
+  const bool holds = std::filesystem::exists(folder / name, error);
+  if (error) throw FileError("cannot open the folder ", folder.string(), ": ", error.message());
+  return holds;
+}
+
+[[noreturn]] inline void refuse_used_folder(const std::filesystem::path& folder,
+                                            const std::string& contents) {
+  throw FileError(folder.string(), " already holds ", contents,
+                  "; choose another --out, or pass --overwrite");
+}
+
+inline void check_holds_no_model(const std::filesystem::path& folder, const char* remark = "") {
+  if (const auto file = model_file_in(folder))
+    refuse_used_folder(folder, message("a model's ", *file, remark));
+}
+
+}  // namespace detail
 
 /// The folder's run.json, if it has one that a run wrote.
 inline std::optional<nlohmann::json> read_run_record(const std::filesystem::path& folder) {
-  if (!std::filesystem::exists(folder / record_file)) return std::nullopt;
+  if (!detail::folder_holds(folder, record_file)) return std::nullopt;
   nlohmann::json record = nlohmann::json::parse(read_file(folder / record_file), nullptr, false);
   if (!record.contains("tinylm_version") || !record.contains("settings")) return std::nullopt;
   return record;
@@ -38,22 +62,26 @@ inline std::optional<nlohmann::json> read_run_record(const std::filesystem::path
 inline void check_run_may_start(const std::filesystem::path& folder, const RunOptions& options) {
   if (options.overwrite) return;
   const std::optional<nlohmann::json> record = read_run_record(folder);
-  const bool has_checkpoint = std::filesystem::exists(folder / checkpoint_file);
+  const bool has_checkpoint = detail::folder_holds(folder, checkpoint_file);
   if (options.resume && (record || has_checkpoint)) return;
   if (has_checkpoint && !(record && record->contains("result"))) {
     throw FileError(folder.string(), " already holds an unfinished run; pass --resume to go on with it, ",
                     "or --overwrite to start again");
   }
-  const auto refuse = [&](const std::string& what) {
-    throw FileError(folder.string(), " already holds ", what, "; choose another --out, or pass --overwrite");
-  };
-  if (const auto file = model_file_in(folder))
-    refuse(message("a model's ", *file, options.resume ? ", but no run to resume" : ""));
+  detail::check_holds_no_model(folder, options.resume ? ", but no run to resume" : "");
   if (record) return;  // of a run that saved nothing
   for (const char* name : {record_file, log_file, gradients_file, plot_file}) {
     std::error_code absent;
-    if (std::filesystem::file_size(folder / name, absent) > 0 && !absent) refuse(message("a ", name));
+    if (std::filesystem::file_size(folder / name, absent) > 0 && !absent)
+      detail::refuse_used_folder(folder, message("a ", name));
   }
+}
+
+/// Refuses to replace a model without `overwrite`, and always that of a run in progress.
+inline void check_save_may_start(const std::filesystem::path& folder, bool overwrite) {
+  if (detail::folder_holds(folder, log_file) && !StepTable(folder / log_file).claim())
+    throw FileError("a run is training in ", folder.string());
+  if (!overwrite) detail::check_holds_no_model(folder);
 }
 
 }  // namespace tinylm

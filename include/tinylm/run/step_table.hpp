@@ -20,17 +20,16 @@ class StepTable {
  public:
   using Cell = std::optional<double>;
 
-  /// Changes nothing in a file that is there.
-  explicit StepTable(std::filesystem::path path)
-      : path_(std::move(path)), file_(path_, SystemFile::Mode::append, path_.string()) {}
+  /// Only `claim`, `restart_after` and `flush` need the right to write, and create a file that is missing.
+  explicit StepTable(std::filesystem::path path) : path_(std::move(path)) {}
 
   /// False if another StepTable, in any process, has claimed this file. A claim ends with its holder.
-  bool claim() { return file_.claim(); }
+  bool claim() { return file().claim(); }
 
   /// Calls visit(step, cells) for the whole rows up to `last_step`, and returns where they end in the file.
   template <class Visit>
   std::size_t read(Index last_step, const Visit& visit) const {
-    const std::string text = read_file(path_);
+    const std::string text = std::filesystem::exists(path_) ? read_file(path_) : "";
     std::size_t start = text.find('\n') + 1;
     std::vector<Cell> cells;
     for (std::size_t end = 0; (end = text.find('\n', start)) != std::string::npos; start = end + 1) {
@@ -44,6 +43,7 @@ class StepTable {
   /// Forgets the rows after `step`: a run that was killed will compute them again.
   void restart_after(Index step, std::string_view columns) {
     const std::size_t kept = step == 0 ? 0 : read(step, [](Index, std::span<const Cell>) {});
+    file();
     std::error_code error;
     std::filesystem::resize_file(path_, kept, error);
     if (error) throw FileError("cannot write ", path_.string(), ": ", error.message());
@@ -64,10 +64,14 @@ class StepTable {
 
   void flush() {
     const std::string rows = std::exchange(unwritten_, "");
-    file_.write(std::as_bytes(std::span(rows)));
+    file().write(std::as_bytes(std::span(rows)));
   }
 
  private:
+  SystemFile& file() {
+    return file_ ? *file_ : file_.emplace(path_, SystemFile::Mode::append, path_.string());
+  }
+
   static void parse_row(std::string_view row, std::vector<Cell>& cells) {
     cells.clear();
     for (std::size_t start = 0, end = 0; start <= row.size(); start = end + 1) {
@@ -80,7 +84,7 @@ class StepTable {
   }
 
   std::filesystem::path path_;
-  SystemFile file_;
+  std::optional<SystemFile> file_;
   std::string unwritten_;
 };
 

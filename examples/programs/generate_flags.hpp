@@ -1,0 +1,94 @@
+// The flags of tinylm-generate.
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "reading_flags.hpp"
+
+namespace tinylm {
+
+inline std::pair<TokenId, float> parse_bias(const std::string& text) {
+  TokenId id = 0;
+  float bias = 0;
+  int length = 0;
+  if (std::sscanf(text.c_str(), "%9d=%f%n", &id, &bias, &length) != 2 || length != std::ssize(text)) {
+    throw ConfigError("--logit-bias ", text, " is not of the form ID=BIAS");
+  }
+  return {id, bias};
+}
+
+struct GenerateFlags {
+  ModelFlags model;
+  std::string prompt;
+  std::string prompt_file;
+  Index count = 1;
+  SamplingOptions sampling;
+  GenerateOptions options;
+  PoemOptions poem;
+  std::vector<std::string> corpus_files;
+  ReadingFlags reading;
+
+  explicit GenerateFlags(CLI::App& app) {
+    model.add_to(app)->required();
+    auto* prompt_flag = app.add_option("--prompt", prompt, "Text to continue");
+    app.add_option("--prompt-file", prompt_file, "File that holds it, white space and all")
+        ->excludes(prompt_flag);
+    add_prompt_flags(app, options.prompt);
+    app.add_option("--count", count, "Samples, generated together");
+    app.add_option("--seed", options.seed, "Seed (default: a fresh one, which is printed)")
+        ->check(unsigned_seed);
+
+    app.option_defaults()->group("Length");
+    app.add_option("--max-tokens", options.max_tokens, "Most tokens in a sample");
+    app.add_option("--stop", options.stop, "Text that ends a sample; may be repeated")
+        ->allow_extra_args(false)
+        ->default_str("");
+    app.add_flag("--ignore-eos", options.ignore_eos, "Go on after an end token");
+    app.add_option("--context", options.context,
+                   "Context (0: the model's); more needs sinusoidal or rotary positions");
+    app.add_flag("--slide", options.slide, "At the end of the context, forget its older half and go on");
+    app.add_flag("--no-cache{false}", options.use_cache, "Recompute all tokens for each new one")
+        ->default_str("");
+    add_cache_flag(app, options.cache_format);
+
+    app.option_defaults()->group("Sampling");
+    app.add_option("--temperature", sampling.temperature, "0 is greedy");
+    app.add_option("--top-k", sampling.top_k, "Keep the k likeliest tokens (0: all)");
+    app.add_option("--top-p", sampling.top_p, "Keep the fewest tokens that hold this much probability");
+    app.add_option("--min-p", sampling.min_p, "Drop tokens below this share of the likeliest");
+    app.add_option("--repetition-penalty", sampling.repetition_penalty, "Factor against tokens seen before");
+    app.add_option("--frequency-penalty", sampling.frequency_penalty,
+                   "Subtracted for each use in the output");
+    app.add_option("--presence-penalty", sampling.presence_penalty,
+                   "Subtracted once for any use in the output");
+    app.add_option("--no-repeat-ngram", sampling.no_repeat_ngram,
+                   "Never repeat a run of this many tokens (0: off)");
+    const auto set_biases = [this](const std::vector<std::string>& pairs) {
+      for (const std::string& pair : pairs) sampling.logit_bias.push_back(parse_bias(pair));
+    };
+    app.add_option_function<std::vector<std::string>>("--logit-bias", set_biases,
+                                                      "ID=BIAS, added to that token's logit; may be repeated")
+        ->allow_extra_args(false);
+    app.add_option("--logprobs", options.logprobs,
+                   "With --json, log-probabilities and this many alternatives");
+
+    app.option_defaults()->group("Poems");
+    add_choice(app, "--form", poem.form, forms_by_name,
+               "Five (wu) or seven (qi) characters a line, in four lines (jue) or eight (lv)");
+    app.add_option("--acrostic", poem.acrostic, "The first character of each line");
+    app.add_flag("--rhyme", poem.rhyme,
+                 "End the even lines in one rhyme of modern Mandarin (Zhonghua Xinyun)");
+    app.add_flag("--after-prompt", poem.after_prompt,
+                 "The prompt is a title or a request; a whole poem follows it");
+
+    app.option_defaults()->group("Recitation");
+    app.add_option("--recitation", corpus_files, "The corpus; reports how much was copied from it")
+        ->default_str("");
+    reading.add_to(app, "as in training");
+  }
+};
+
+}  // namespace tinylm

@@ -1,0 +1,43 @@
+// Prints samples one after another while they are generated together.
+#pragma once
+
+#include <iostream>
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "library.hpp"
+
+namespace tinylm {
+
+/// Streams the earliest unfinished sample. The later ones catch up when their turn comes.
+class SamplePrinter {
+ public:
+  SamplePrinter(std::string_view prompt, const std::vector<std::shared_ptr<Sequence>>& samples)
+      : prompt_(prompt), samples_(samples) {}
+
+  void print_news() {
+    for (; current_ < samples_.size(); ++current_, printed_ = 0, is_begun_ = false) {
+      const std::string_view text = samples_[current_]->result().text;
+      if (!std::exchange(is_begun_, true)) std::cout << (current_ > 0 ? "\n" : "") << prompt_;
+      std::cout << text.substr(printed_);
+      printed_ = text.size();
+      if (!samples_[current_]->is_finished()) break;
+      std::cout << '\n';
+    }
+    if (since_flush_.seconds() < 0.005) return;  // a write for each token would slow a small model down
+    std::cout.flush();
+    since_flush_ = {};
+  }
+
+ private:
+  std::string_view prompt_;
+  const std::vector<std::shared_ptr<Sequence>>& samples_;
+  std::size_t current_ = 0;
+  std::size_t printed_ = 0;
+  bool is_begun_ = false;
+  Stopwatch since_flush_;
+};
+
+}  // namespace tinylm
