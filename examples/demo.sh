@@ -19,6 +19,15 @@ fortunes_to_lines() {
 }
 
 fortunes=(/usr/share/games/fortunes/{tang300,song100})
+get_fortunes() { install_missing fortunes-zh && [[ -r ${fortunes[0]} && -r ${fortunes[1]} ]]; }
+
+poetry=$root/runs/chinese-poetry
+get_full() {
+  echo "== Getting the poems"
+  install_missing git ca-certificates &&
+    "$root/examples/fetch_poems.sh" "$poetry" "${TINYLM_POETRY_REPOSITORY-}" "${TINYLM_POETRY_COMMIT-}"
+}
+
 case $#:${1-} in
   0:) corpus=fortunes ;;
   1:--full) corpus=full ;;
@@ -31,17 +40,16 @@ if [[ $corpus == own ]]; then
   done
 fi
 install_missing "${library_packages[@]}"
-if [[ $corpus == fortunes ]]; then
-  if ! install_missing fortunes-zh || [[ ! -r ${fortunes[0]} || ! -r ${fortunes[1]} ]]; then
+# Each source of poems stands in for the other.
+if [[ $corpus != own ]] && ! "get_$corpus"; then
+  if [[ $corpus == full ]]; then
+    echo "The Tang poems cannot be fetched, so the demo goes on with Debian's 400 poems" >&2
+    corpus=fortunes
+  else
     echo "Debian's poems cannot be had, so the demo goes on as with --full" >&2
     corpus=full
   fi
-fi
-if [[ $corpus == full ]]; then
-  install_missing git ca-certificates
-  echo "== Getting the poems"
-  poetry=$root/runs/chinese-poetry
-  "$root/examples/fetch_poems.sh" "$poetry" "${TINYLM_POETRY_REPOSITORY-}" "${TINYLM_POETRY_COMMIT-}"
+  "get_$corpus" || { echo "demo.sh: there are no poems; pass a text of your own: demo.sh FILE" >&2; exit 1; }
 fi
 
 echo "== Building"
