@@ -175,6 +175,49 @@ TEST_CASE_FIXTURE(Workflow, "workflow: Ctrl-C and SIGTERM save a checkpoint, and
   CHECK((files_in("run") == finished));
 }
 
+// Version 0.1.0 was interrupted at step 10 of the command in the fixture's run.json.
+TEST_CASE_FIXTURE(Workflow, "workflow: a checkpoint of the first release resumes to that release's result") {
+  std::filesystem::remove(path / "poems.txt");
+  copy(fixture("run_0_1_0"), path, std::filesystem::copy_options::recursive);
+  const nlohmann::json record = nlohmann::json::parse(file("run/run.json"));
+  std::string released_command;
+  for (const nlohmann::json& word : record["command"]) released_command += word.get<std::string>() + " ";
+  const nlohmann::json result = json(released_command + "--resume");
+  CHECK((result["resumed_from_step"] == 10 && result["steps"] == 30));
+  CHECK(result["best_valid_loss"].get<double>() == doctest::Approx(2.222961).epsilon(1e-4));
+}
+
+TEST_CASE_FIXTURE(Workflow, "workflow: fine-tuning records the model that it began from") {
+  const std::string start = json(command("--steps 1 --out start"))["fingerprint"];
+  json(command("--steps 2 --out other"));
+  const std::string tune = "tinylm-train poems.txt --steps 2 --out tuned --resume --from ";
+  json(tune + "start");
+  CHECK(nlohmann::json::parse(file("tuned/run.json"))["start_fingerprint"] == start);
+  json(tune + "start");
+  CHECK_FALSE(says("err", "began from"));
+  json(tune + "other");
+  CHECK(says("err", ("began from model " + start).c_str()));
+}
+
+TEST_CASE_FIXTURE(Workflow,
+                  "workflow: a read-only folder is named and unchanged, and its finished run is read") {
+  const nlohmann::json finished = json(command("--steps 2 --out done"));
+  const auto before = files_in("done");
+  REQUIRE(run("mkdir closed && chmod -R a-w done && chmod 0 closed") == 0);
+  // Root heeds permissions only once it has given up its privileges.
+  const std::string user = run("test $(id -u) = 0") == 0 ? "setpriv --bounding-set=-all " : "";
+  check_fails(user + command("--steps 2 --out done --overwrite"),
+              {"cannot write done/", "Permission denied"});
+  check_fails(user + command("--steps 2 --out done/new"), {"done/new", "Permission denied"});
+  check_fails(user + command("--steps 2 --out closed"),
+              {"cannot open the folder closed", "Permission denied"});
+  check_fails(user + "tinylm-convert done --out closed",
+              {"cannot open the folder closed", "Permission denied"});
+  CHECK(json(user + command("--steps 2 --out done --resume"))["fingerprint"] == finished["fingerprint"]);
+  CHECK((files_in("done") == before));
+  run("chmod -R u+rwx done closed");
+}
+
 TEST_CASE_FIXTURE(Workflow, "workflow: the clock alone brings checkpoints, and a second run is turned away") {
   const std::string train = command("--steps 100000000 --eval-every 0 --checkpoint-seconds 0.05 --out run");
   CHECK(
@@ -226,6 +269,7 @@ TEST_CASE_FIXTURE(Workflow, "workflow: however a corpus was saved, the weights a
   CHECK(json("tinylm-eval m poems.txt") == json("tinylm-eval m a.jsonl"));
 }
 
+#ifdef TINYLM_WITH_OPENCC
 TEST_CASE_FIXTURE(Workflow, "workflow: cleaning is reported, and prompts and evaluation text get it too") {
   write("raw.txt", joined("\n") + "\n乾燥\n長風□□。\n長風,（一作雲）萬里長風萬里.\n长风，万里长风万里。\n");
   const nlohmann::json result =
@@ -235,6 +279,8 @@ TEST_CASE_FIXTURE(Workflow, "workflow: cleaning is reported, and prompts and eva
   CHECK(result["dropped"] == nlohmann::json{{"too_short", 1}, {"has_gaps", 1}, {"duplicate", copies + 1}});
   CHECK(says("err", "dropped 1 that were shorter than --min-length, such as 乾燥"));
   CHECK_FALSE(says("m/tokenizer.json", "風"));
+  CHECK(run("tinylm-inspect m") == 0);
+  CHECK((says("out", "cleaning.min_length        5") && says("out", "cleaning.characters_from")));
   check_fails("tinylm-generate m --prompt 乾坤", {"'乾'"});
   const std::string generate = "tinylm-generate m --seed 1 --prompt ";
   CHECK(json(generate + "長風,")["samples"] == json(generate + "长风，")["samples"]);
@@ -245,6 +291,12 @@ TEST_CASE_FIXTURE(Workflow, "workflow: cleaning is reported, and prompts and eva
   check_fails("tinylm-train raw.txt --out x --documents line --min-length 99",
               {"left nothing", "--min-length"});
 }
+#else
+TEST_CASE_FIXTURE(Workflow, "workflow: a build without OpenCC refuses to simplify") {
+  check_fails(command("--simplify --out x"), {"--simplify", "libopencc-dev"});
+  CHECK_FALSE(exists(path / "x"));
+}
+#endif
 
 TEST_CASE_FIXTURE(Workflow, "workflow: a corpus at the edge trains, or is told what it lacks") {
   const auto train = [&](std::size_t length, const char* flags) {
@@ -290,6 +342,24 @@ TEST_CASE_FIXTURE(Workflow, "workflow: the demo fetches only the Tang poems of t
   CHECK(run("mv source gone && " + fetch + "$(cat commit)") == 0);
   CHECK(files_in("got/全唐诗") == std::map<std::string, std::string>{{"poet.tang.0.json", "pinned\n"}});
   CHECK_FALSE(exists(path / "got/rank"));
+}
+
+TEST_CASE_FIXTURE(Workflow,
+                  "workflow: a demo whose fetch fails turns to Debian's poems, or asks for a text") {
+  // Stand-ins, so that nothing is installed, built or trained. Each program prints its arguments.
+  REQUIRE(run(message("cp -r '", TINYLM_SOURCE, "/examples' . && mkdir -p build/bin tools && ",
+                      "printf '#!/bin/sh\\necho installed' >tools/cmake && chmod +x tools/cmake && ",
+                      "cp tools/cmake tools/dpkg-query && ",
+                      "for name in train generate bench; do printf '#!/bin/sh\\necho \"$@\"' "
+                      ">build/bin/tinylm-$name; done && chmod +x build/bin/*")) == 0);
+  const int status =
+      run("PATH=$PWD/tools:$PATH TINYLM_POETRY_REPOSITORY=$PWD/nowhere examples/demo.sh --full");
+  CHECK(says("err", "The Tang poems cannot be fetched"));
+  if (std::filesystem::exists("/usr/share/games/fortunes/tang300")) {
+    CHECK((status == 0 && says("out", "poems.txt --documents line")));
+  } else {
+    CHECK((status == 1 && says("err", "demo.sh FILE")));
+  }
 }
 
 }  // namespace tinylm::test::workflow
