@@ -1,4 +1,4 @@
-tinylm_need(doctest doctest::doctest https://github.com/doctest/doctest.git v2.4.9 .)
+tinylm_need(doctest doctest::doctest)
 
 add_library(tinylm_test_main OBJECT main.cpp)
 target_link_libraries(tinylm_test_main PUBLIC doctest::doctest)
@@ -18,6 +18,7 @@ if(TARGET tinylm-serve)
   add_dependencies(tinylm-tests tinylm-serve)
 endif()
 target_link_libraries(tinylm-tests PRIVATE tinylm_test_main tinylm_compiled)
+target_compile_definitions(tinylm-tests PRIVATE $<TARGET_PROPERTY:tinylm-train,COMPILE_DEFINITIONS>)  # has it OpenCC?
 # The model comes optimized from tinylm_compiled. The tests' own code builds quickly, and keeps Eigen's assertions.
 target_compile_options(tinylm-tests PRIVATE -Og -UNDEBUG)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
@@ -34,6 +35,11 @@ endforeach()
 
 include(host/host.cmake)
 add_test(NAME check_one_layer COMMAND check_one_layer)
+
+add_subdirectory(docs)
+if(TINYLM_INSTALL AND NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(package)
+endif()
 
 # For reference/check_models.py.
 add_executable(tinylm-dump-logits EXCLUDE_FROM_ALL reference/dump_logits.cpp)
