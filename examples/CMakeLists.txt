@@ -16,6 +16,12 @@ else()
   message(STATUS "utf8proc is not installed, so tokenizers that need NFC (Qwen) will be refused")
 endif()
 
+find_package(Iconv QUIET)  # for --encoding; only on Linux is it taken for granted
+if(Iconv_FOUND)
+  target_compile_definitions(tinylm_flags INTERFACE TINYLM_WITH_ICONV)
+  target_link_libraries(tinylm_flags INTERFACE Iconv::Iconv)
+endif()
+
 add_library(tinylm_compiled OBJECT programs/library.cpp)
 target_include_directories(tinylm_compiled PUBLIC programs)
 target_link_libraries(tinylm_compiled PUBLIC tinylm_flags CLI11::CLI11)

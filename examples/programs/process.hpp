@@ -4,7 +4,7 @@
 #include <atomic>
 #include <csignal>
 
-#include "tinylm/core/system.hpp"
+#include "tinylm/core/system/platform.hpp"
 
 #if TINYLM_POSIX
 #include <unistd.h>
