@@ -1,12 +1,13 @@
 # Turns the ```cpp blocks of Markdown pages into one C++ source, whose errors name the page and the line.
 #
 # A block that has `int main(`, or that begins with a class, a template or a namespace, stands in a namespace of its
-# own. Any other is the body of a function, and may use `model` without declaring it.
+# own. One that begins with `#pragma once` is a header, and stands as it is.
+# Any other is the body of a function, and may use `model` without declaring it.
 BEGIN { head = "#include <iostream>\n#include <tinylm/tinylm.hpp>\n" }
 
 !in_block && $0 == "```cpp" {
   in_block = 1
-  has_code = is_file = 0
+  has_code = is_file = is_header = 0
   code = "#line " (FNR + 1) " \"" FILENAME "\"\n"
   next
 }
@@ -18,10 +19,15 @@ BEGIN { head = "#include <iostream>\n#include <tinylm/tinylm.hpp>\n" }
 $0 == "```" {
   in_block = 0
   if (!is_file) code = "void run(const tinylm::LanguageModel& model) {{\n" code "}}\n"
-  body = body "namespace snippet_" (++blocks) " {\n" code "}\n"
+  ++blocks
+  body = body (is_header ? code : "namespace snippet_" blocks " {\n" code "}\n")
   next
 }
-/^#include/ {
+!has_code && $0 == "#pragma once" {
+  is_file = is_header = 1
+  $0 = ""
+}
+!is_header && /^#include/ {
   head = head "#line " FNR " \"" FILENAME "\"\n" $0 "\n"
   code = code "\n"
   next
