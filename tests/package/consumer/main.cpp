@@ -1,6 +1,10 @@
 // Another project's program: trains, saves, loads and generates in the current folder.
+// It is compiled four times, so it includes only what it uses.
 #include <iostream>
-#include <tinylm/tinylm.hpp>
+#include <tinylm/generate/generator.hpp>
+#include <tinylm/io/load.hpp>
+#include <tinylm/io/save.hpp>
+#include <tinylm/train/prepare.hpp>
 
 int main() {
   std::string text;
