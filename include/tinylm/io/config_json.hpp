@@ -78,13 +78,15 @@ inline nlohmann::json cleaning_to_json(const Cleaning& cleaning) {
 }
 
 inline Cleaning cleaning_from_json(const nlohmann::json& json) {
-  return {
+  Cleaning cleaning = {
       {field_or<std::string>(json, "characters_from", ""), field_or<std::string>(json, "characters_to", "")},
       field_or(json, "unify_punctuation", false),
       field_or(json, "strip_marks", false),
       optional_field<Index>(json, "min_length"),
       optional_field<Index>(json, "max_length"),
       field_or(json, "drop_duplicates", false)};
+  cleaning.validate();
+  return cleaning;
 }
 
 }  // namespace detail
@@ -124,7 +126,7 @@ inline ModelDescription config_from_json(const nlohmann::json& json, ModelOption
   }
   detail::for_each_plain_option(options,
                                 [&](const char* key, auto& value) { value = field_or(json, key, value); });
-  if (json.contains("rope_scaling") && !json["rope_scaling"].is_null()) {
+  if (has_field(json, "rope_scaling")) {
     options.rope_scaling = detail::rope_scaling_from_json(json["rope_scaling"]);
   }
   return {options,

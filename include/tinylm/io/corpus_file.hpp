@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tinylm/core/buffer.hpp"
 #include "tinylm/io/corpus_paths.hpp"
 #include "tinylm/io/record_reader.hpp"
 #include "tinylm/io/text_reader.hpp"
@@ -99,9 +100,13 @@ inline void add_lines_or_paragraphs(Corpus& corpus, TextReader& file, Documents 
   corpus.add_text(unfinished, documents);
 }
 
+inline bool is_read_as_records(const std::filesystem::path& path, const CorpusOptions& options) {
+  return holds_records(path) || options.documents == Documents::record;
+}
+
 inline void add_file(Corpus& corpus, const std::filesystem::path& path, const CorpusOptions& options) {
   TextReader file(path, options.encoding);
-  if (holds_records(path) || options.documents == Documents::record) {
+  if (is_read_as_records(path, options)) {
     RecordReader(file).for_each(
         [&](const nlohmann::json& record) { add_record(corpus, record, options.field); });
   } else if (options.documents == Documents::file) {
@@ -109,6 +114,17 @@ inline void add_file(Corpus& corpus, const std::filesystem::path& path, const Co
   } else {
     add_lines_or_paragraphs(corpus, file, options.documents);
   }
+}
+
+/// Records do not count, since their text may be a small part of them, and neither does a pipe.
+inline Index plain_text_bytes(const std::vector<std::filesystem::path>& files, const CorpusOptions& options) {
+  Index total = 0;
+  for (const std::filesystem::path& file : files) {
+    std::error_code has_no_size;
+    const auto bytes = static_cast<Index>(std::filesystem::file_size(file, has_no_size));
+    if (!has_no_size && !is_read_as_records(file, options)) total += bytes;
+  }
+  return total;
 }
 
 /// What the documents of these files are.
@@ -143,6 +159,7 @@ inline Corpus read_corpus(std::span<const std::filesystem::path> paths, const Co
   }
 
   Corpus corpus(detail::documents_of(files, options));
+  check_fits_in_memory("the corpus", detail::plain_text_bytes(files, options));
   for (std::size_t i = 0, next = 0; i < paths.size(); ++i) {
     const std::size_t size_before = corpus.text().size();
     while (next < ends[i]) detail::add_file(corpus, files[next++], options);

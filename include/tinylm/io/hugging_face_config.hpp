@@ -17,7 +17,7 @@ inline constexpr auto enum_names<Family> = std::array{"gpt2", "llama", "qwen2", 
 namespace detail {
 
 [[noreturn]] inline void refuse_setting(const nlohmann::json& json, const std::string& key) {
-  throw ConfigError("'", key, "': ", json[key].dump(), " is not supported");
+  throw ConfigError("'", key, "': ", shown(json[key]), " is not supported");
 }
 
 /// Refuses a setting that would change the result and that we do not have.

@@ -68,10 +68,12 @@ inline WeightLayout hugging_face_layout(Family family, const Config& config, con
 
 namespace detail {
 
+/// Whether both have `shape` and the same values.
 inline bool are_equal_tensors(const SafetensorsFolder& files, const std::string& first,
-                              const std::string& second) {
-  const std::vector<Index>& shape = files.file_of(first)->find(first)->shape;
-  if (shape != files.file_of(second)->find(second)->shape || shape.size() != 2) return false;
+                              const std::string& second, const std::vector<Index>& shape) {
+  if (files.file_of(first)->find(first)->shape != shape ||
+      files.file_of(second)->find(second)->shape != shape)
+    return false;
   for (Index row = 0; row < shape[0]; row += 64) {
     auto a = Tensor<float>::scratch(std::min<Index>(64, shape[0] - row), shape[1]);
     auto b = Tensor<float>::scratch(a.rows(), a.cols());
@@ -99,7 +101,8 @@ inline Transformer<float> load_hugging_face_weights(const SafetensorsFolder& fil
   const bool stores_tied_head = options.tied_head && files.file_of(hugging_face_head) != nullptr;
   const bool stores_only_head = stores_tied_head && files.file_of(embedding) == nullptr;
   if (stores_tied_head && !stores_only_head) {
-    options.tied_head = detail::are_equal_tensors(files, embedding, hugging_face_head);
+    options.tied_head =
+        detail::are_equal_tensors(files, embedding, hugging_face_head, {options.vocab_size, options.width});
   }
   const auto layout = [&](const Parameter<float>& parameter) {
     std::vector<Piece> pieces = named(parameter);

@@ -13,6 +13,7 @@
 
 #include "tinylm/core/error.hpp"
 #include "tinylm/core/numbers.hpp"
+#include "tinylm/text/utf8.hpp"
 
 namespace tinylm {
 
@@ -25,10 +26,17 @@ std::string enum_name(Enum value) {
   return enum_names<Enum>[static_cast<std::size_t>(value)];
 }
 
+/// A value for a message: valid UTF-8, and cut short.
+inline std::string shown(const nlohmann::json& value) {
+  constexpr std::size_t longest = 200;
+  const std::string text = value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return text.size() <= longest ? text : Utf8Stream().push(text.substr(0, longest)) + "...";
+}
+
 template <class Value>
 Value json_value(const nlohmann::json& json, std::string_view key) {
   const auto require = [&](bool fits, std::string_view wanted) {
-    if (!fits) throw ConfigError("'", key, "' must be ", wanted, ", not ", json.dump().substr(0, 60));
+    if (!fits) throw ConfigError("'", key, "' must be ", wanted, ", not ", shown(json));
   };
   if constexpr (std::is_enum_v<Value>) {
     std::string names = "one of";

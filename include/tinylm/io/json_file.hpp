@@ -2,12 +2,14 @@
 #pragma once
 
 #include <filesystem>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
 
 #include "tinylm/core/error.hpp"
-#include "tinylm/core/file.hpp"
+#include "tinylm/io/json_limits.hpp"
+#include "tinylm/io/small_file.hpp"
 
 namespace tinylm {
 namespace detail {
@@ -24,27 +26,6 @@ inline void refuse_failed_download(std::string_view start, const std::string& or
   }
 }
 
-/// Refuses what the parser lets through: a NUL, which it takes for the end of the text, and nesting deep
-/// enough to overflow the stack when the value is copied or printed.
-inline void check_json_limits(std::string_view text, const std::string& origin) {
-  constexpr int deepest_nesting = 100;
-  if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos) {
-    throw FileError(origin, " is not valid JSON: byte ", nul, " is NUL");
-  }
-  Index depth = 0;
-  bool in_string = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char byte = text[i];
-    if (byte == '\\') ++i;
-    if (byte == '"') in_string = !in_string;
-    if (in_string) continue;
-    depth += (byte == '[' || byte == '{') - (byte == ']' || byte == '}');
-    if (depth > deepest_nesting) {
-      throw FileError(origin, " is nested more than ", deepest_nesting, " levels deep");
-    }
-  }
-}
-
 /// The parser's message without its code, and without the text that it quotes, which can be any bytes.
 inline std::string json_error_reason(const nlohmann::json::exception& error) {
   const std::string text = error.what();
@@ -53,13 +34,16 @@ inline std::string json_error_reason(const nlohmann::json::exception& error) {
 
 }  // namespace detail
 
-/// Parses `text`. A FileError calls it `origin`. `filter` sees each key and value, and may drop them.
+/// Parses `text`. A FileError calls it `origin`.
 inline nlohmann::json parse_json(std::string_view text, const std::string& origin,
-                                 const nlohmann::json::parser_callback_t& filter = nullptr) {
+                                 Index most_values = std::numeric_limits<Index>::max()) {
   detail::refuse_failed_download(text, origin);
-  detail::check_json_limits(text, origin);
+  if (const std::size_t nul = text.find('\0'); nul != text.npos) {  // the parser would take it for the end
+    throw FileError(origin, " is not valid JSON: byte ", nul, " is NUL");
+  }
+  detail::JsonLimits(most_values).add(text, origin);
   try {
-    return nlohmann::json::parse(text.data(), text.data() + text.size(), filter);
+    return nlohmann::json::parse(text.data(), text.data() + text.size());
   } catch (const nlohmann::json::exception& error) {
     const auto* syntax = dynamic_cast<const nlohmann::json::parse_error*>(&error);
     if (syntax != nullptr && syntax->byte > text.size()) {
@@ -70,7 +54,7 @@ inline nlohmann::json parse_json(std::string_view text, const std::string& origi
 }
 
 inline nlohmann::json read_json_file(const std::filesystem::path& path) {
-  return parse_json(read_file(path), path.string());
+  return parse_json(read_small_file(path), path.string(), detail::JsonLimits::most_values_in_a_file);
 }
 
 }  // namespace tinylm

@@ -51,13 +51,13 @@ inline std::optional<Family> family_of(const nlohmann::json& config) {
 
 inline std::vector<TokenId> generation_end_ids(const ModelFolder& folder) {
   const std::string path = folder.path_of(generation_file);
-  if (!std::filesystem::exists(path)) return {};
+  if (!is_present(path)) return {};
   return naming_file(path, [&] { return list_field<TokenId>(folder.read(generation_file), "eos_token_id"); });
 }
 
 /// transformers 5 keeps the template in a file of its own.
 inline void read_chat_settings(const ModelFolder& folder, TextFormat& text) {
-  if (std::filesystem::exists(folder.path_of(tokenizer_config_file))) {
+  if (is_present(folder.path_of(tokenizer_config_file))) {
     const nlohmann::json settings = folder.read(tokenizer_config_file);
     const auto text_at = [&](const char* pointer) {
       const nlohmann::json::json_pointer place(pointer);
@@ -67,8 +67,8 @@ inline void read_chat_settings(const ModelFolder& folder, TextFormat& text) {
     text.pad_token = text_at("/pad_token") + text_at("/pad_token/content");
     text.chat_template = text_at("/chat_template");
   }
-  if (const std::string path = folder.path_of("chat_template.jinja"); std::filesystem::exists(path)) {
-    text.chat_template = Utf8Stream().push(read_file(path));
+  if (const std::string path = folder.path_of("chat_template.jinja"); is_present(path)) {
+    text.chat_template = Utf8Stream().push(read_small_file(path));
   }
 }
 

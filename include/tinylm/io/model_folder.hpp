@@ -27,7 +27,7 @@ inline constexpr const char* weights_file = "model.safetensors";
 /// A file that saving into `folder` would replace.
 inline std::optional<std::string> model_file_in(const std::filesystem::path& folder) {
   for (const char* name : {config_file, tokenizer_file, weights_file, "model.safetensors.index.json"}) {
-    if (std::filesystem::exists(folder / name)) return name;
+    if (is_present(folder / name)) return name;
   }
   return std::nullopt;
 }
@@ -105,9 +105,9 @@ inline void write_model_folder(const std::filesystem::path& folder,
   try {
     for (const auto& [name, json] : parts) {
       const std::string text = json.dump(2) + "\n";
-      if (fs::is_regular_file(folder / name) && read_file(folder / name) == text) continue;
+      if (fs::is_regular_file(folder / name, error) && read_file(folder / name) == text) continue;
       const fs::path staged = folder / (detail::staged_prefix + metadata[detail::digest_key(name)]);
-      if (!fs::exists(staged)) created.push_back(staged);
+      if (!is_present(staged)) created.push_back(staged);
       write_file_atomically(staged, text);
       renames[staged] = folder / name;
     }
@@ -122,7 +122,7 @@ inline void write_model_folder(const std::filesystem::path& folder,
     fs::rename(staged, target, error);
     if (error) throw FileError("cannot write ", target.string(), ": ", error.message());
   }
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     if (entry.path().filename().string().starts_with(detail::staged_prefix)) fs::remove(entry, error);
   }
 }
@@ -141,7 +141,7 @@ class ModelFolder {
 
   nlohmann::json read(const std::string& name) const {
     const std::filesystem::path staged = folder_ / (detail::staged_prefix + saved_digest(name));
-    return read_json_file(std::filesystem::exists(staged) ? staged : folder_ / name);
+    return read_json_file(is_present(staged) ? staged : folder_ / name);
   }
 
   void check_part(const std::string& name, const nlohmann::json& json) const {

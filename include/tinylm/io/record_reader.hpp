@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <istream>
+#include <optional>
 #include <streambuf>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "tinylm/io/json_file.hpp"
 #include "tinylm/io/text_reader.hpp"
@@ -39,15 +41,21 @@ class RecordReader : private std::streambuf {
   void read_record(Index number, const Visit& visit) {
     skip_space();
     const Index first_line = line();
+    limits_.emplace();
+    record_bytes_ = 0;
     nlohmann::json record;
     try {
       stream_ >> record;
+      catch_up();
     } catch (const nlohmann::json::exception& error) {
       // Without the parser's own line number, which counts from the record's start.
       const std::string reason = detail::json_error_reason(error);
       const std::size_t colon = reason.find(": ");
       refuse(place(number, first_line), colon == std::string::npos ? reason : reason.substr(colon + 2));
+    } catch (const FileError& error) {
+      throw FileError(place(number, first_line), ": ", error.what());
     }
+    limits_.reset();
     try {
       visit(record);
     } catch (const InputError& error) {
@@ -75,15 +83,23 @@ class RecordReader : private std::streambuf {
   bool is_at_end() { return skip_space() == traits_type::eof(); }
   bool take(char wanted) { return skip_space() == wanted && sbumpc() == wanted; }
 
+  /// Counts what was read since the last call. At each block's end, it stops a record that is too large.
+  void catch_up() {
+    const std::string_view read(std::exchange(counted_, gptr()), gptr());
+    line_ += std::ranges::count(read, '\n');
+    if (!limits_) return;
+    detail::check_file_size(record_bytes_ += std::ssize(read), "the record");
+    limits_->add(read, "the record");
+  }
+
   /// The line of the next character.
   Index line() {
-    line_ += std::count(counted_, gptr(), '\n');
-    counted_ = gptr();
+    catch_up();
     return line_;
   }
 
   int_type underflow() override {
-    line();
+    catch_up();
     block_ = text_.next_block();
     counted_ = block_.data();
     setg(block_.data(), block_.data(), block_.data() + block_.size());
@@ -95,6 +111,8 @@ class RecordReader : private std::streambuf {
   std::string block_;
   char* counted_ = nullptr;  // `line_` includes the line ends before this place in the block
   Index line_ = 1;
+  std::optional<detail::JsonLimits> limits_;  // inside a record
+  Index record_bytes_ = 0;
 };
 
 }  // namespace tinylm

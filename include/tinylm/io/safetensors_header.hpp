@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "tinylm/core/file.hpp"
+#include "tinylm/io/json_fields.hpp"
 #include "tinylm/io/json_file.hpp"
 
 namespace tinylm {
@@ -73,7 +74,7 @@ inline std::vector<Index> parse_sizes(const nlohmann::json& entry, const char* f
   for (const nlohmann::json& size : *list) {
     // Half the range, so that adding the header's length cannot overflow.
     if (!size.is_number_unsigned() || size.get<std::uint64_t>() > std::numeric_limits<Index>::max() / 2) {
-      throw ShapeError("its '", field, "' holds ", size.dump(), ", which is not a size");
+      throw ShapeError("its '", field, "' holds ", shown(size), ", which is not a size");
     }
     sizes.push_back(size.get<Index>());
   }
@@ -123,16 +124,17 @@ inline std::string read_header_text(const InputFile& file) {
   return text;
 }
 
-/// A parsed object keeps only the last of two equal keys, so this looks at the keys as they come.
+/// A parsed object keeps only the last of two equal keys, so this parses valid text again.
 inline void refuse_duplicate_names(std::string_view text, const std::string& origin) {
   std::set<std::string> names;
-  parse_json(text, origin, [&](int depth, nlohmann::json::parse_event_t event, const nlohmann::json& key) {
+  const auto look = [&](int depth, nlohmann::json::parse_event_t event, const nlohmann::json& key) {
     if (depth == 1 && event == nlohmann::json::parse_event_t::key &&
         !names.insert(key.get<std::string>()).second) {
-      throw FileError(origin, " has the duplicate name ", key.dump());
+      throw FileError(origin, " has the duplicate name ", shown(key));
     }
     return depth == 0;
-  });
+  };
+  std::ignore = nlohmann::json::parse(text, look);
 }
 
 /// Sorts the tensors by place and checks that they cover the data with no gap, overlap or remainder.
@@ -164,8 +166,8 @@ inline SafetensorsHeader read_safetensors_header(const InputFile& file) {
   const std::string origin = "the header of " + file.path().string();
   const std::string text = read_header_text(file);
   const Index data_start = header_length_bytes + std::ssize(text);
+  const nlohmann::json entries = parse_json(text, origin, JsonLimits::most_values_in_a_file);
   refuse_duplicate_names(text, origin);
-  const nlohmann::json entries = parse_json(text, origin);
   if (!entries.is_object()) throw FileError(origin, " is not a JSON object");
 
   SafetensorsHeader header;

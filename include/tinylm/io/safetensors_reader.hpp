@@ -124,12 +124,10 @@ class SafetensorsReader {
 class SafetensorsFolder {
  public:
   explicit SafetensorsFolder(const std::filesystem::path& folder) {
-    std::error_code error;
-    const auto has = [&](const char* name) { return exists(symlink_status(folder / name, error)); };
-    if (has("model.safetensors")) {
+    if (is_present(folder / "model.safetensors")) {
       const SafetensorsReader& file = open(folder / "model.safetensors");
       for (const StoredTensor& tensor : file.tensors()) file_of_[tensor.name] = &file;
-    } else if (has("model.safetensors.index.json")) {
+    } else if (is_present(folder / "model.safetensors.index.json")) {
       open_shards(folder / "model.safetensors.index.json");
     } else {
       refuse(folder);
@@ -163,7 +161,7 @@ class SafetensorsFolder {
     for (const auto& [tensor, shard] : shards->get_ref<const nlohmann::json::object_t&>()) {
       const std::filesystem::path name = shard.is_string() ? shard.get<std::string>() : "";
       if (name.empty() || name != name.filename()) {
-        throw FileError(index_path.string(), " puts '", tensor, "' in ", shard.dump(),
+        throw FileError(index_path.string(), " puts '", tensor, "' in ", shown(shard),
                         ", which is not a plain file name");
       }
       const SafetensorsReader& file = open(index_path.parent_path() / name);

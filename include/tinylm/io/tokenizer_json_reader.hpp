@@ -9,7 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "tinylm/core/error.hpp"
+#include "tinylm/core/checks.hpp"
+#include "tinylm/io/json_fields.hpp"
 #include "tinylm/text/bpe_tokenizer.hpp"
 #include "tinylm/text/byte_alphabet.hpp"
 #include "tinylm/text/char_tokenizer.hpp"
@@ -41,18 +42,13 @@ class TokenizerReader {
   }
 
  private:
+  static constexpr Index longest_prefix = 1024;
+
   /// The member `key` of `object`, or null.
   static const Json& field(const Json& object, const char* key) {
     static const Json null;
     const auto found = object.find(key);
     return found != object.end() ? *found : null;
-  }
-
-  /// A value for a message, cut short.
-  static std::string shown(const Json& value) {
-    constexpr std::size_t longest = 200;
-    const std::string text = value.dump(-1, ' ', false, Json::error_handler_t::replace);
-    return text.size() <= longest ? text : Utf8Stream().push(text.substr(0, longest)) + "...";
   }
 
   [[noreturn]] static void refuse(const std::string& what, const Json& value) {
@@ -203,8 +199,10 @@ class TokenizerReader {
         if (is_text != (i + 1 == parts.size())) refuse("TemplateProcessing that appends to the text:", parts);
         if (is_text) break;
         const std::string& name = text_of(parts[i].at("SpecialToken").at("id"), "a template's token");
-        for (const Json& id : step.at("special_tokens").at(name).at("ids"))
-          prefix.push_back(id.get<TokenId>());
+        for (const TokenId id : list_field<TokenId>(step.at("special_tokens").at(name), "ids")) {
+          prefix.push_back(id);
+        }
+        check_count("the number of tokens before a text", std::ssize(prefix), 0, longest_prefix);
       }
     }
     return prefix;

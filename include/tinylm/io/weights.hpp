@@ -40,8 +40,6 @@ inline std::vector<Piece> own_layout(const Parameter<float>& parameter) {
 
 namespace detail {
 
-inline std::string shape_text(const std::vector<Index>& shape) { return nlohmann::json(shape).dump(); }
-
 /// Reads consecutive elements into the rows of `out`.
 inline void read_rows(const SafetensorsReader& file, const std::string& name, Index first_row,
                       View<float> out) {
@@ -113,11 +111,11 @@ inline void load_weights(ParameterTable<float>& table, const SafetensorsFolder& 
   const auto expect = [&](const std::string& name, const std::vector<Index>& shape) {
     const SafetensorsReader* file = files.file_of(name);
     if (file == nullptr) {
-      throw FileError(origin, ": the weights lack tensor '", name, "' of shape ", detail::shape_text(shape));
+      throw FileError(origin, ": the weights lack tensor '", name, "' of shape ", shown(shape));
     }
     if (const std::vector<Index>& found = file->find(name)->shape; found != shape) {
-      throw FileError(file->path().string(), ": tensor '", name, "' has shape ", detail::shape_text(found),
-                      ", but config.json calls for ", detail::shape_text(shape));
+      throw FileError(file->path().string(), ": tensor '", name, "' has shape ", shown(found),
+                      ", but config.json calls for ", shown(shape));
     }
     expected.insert(name);
   };

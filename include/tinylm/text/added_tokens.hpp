@@ -3,12 +3,13 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "tinylm/core/error.hpp"
+#include "tinylm/core/checks.hpp"
 #include "tinylm/text/tokenizer.hpp"
 
 namespace tinylm {
@@ -28,11 +29,10 @@ class AddedTokenMatcher {
   AddedTokenMatcher() = default;
 
   explicit AddedTokenMatcher(std::vector<AddedToken> tokens) : tokens_(std::move(tokens)) {
-    std::stable_sort(tokens_.begin(), tokens_.end(), [](const AddedToken& a, const AddedToken& b) {
-      return a.content.size() > b.content.size();
-    });
+    std::ranges::stable_sort(tokens_, {}, &AddedToken::content);
     for (const AddedToken& token : tokens_) {
       if (token.content.empty()) throw ConfigError("added token ", token.id, " is empty");
+      check_count("the bytes of an added token", std::ssize(token.content), 1, longest_token);
       begins_token_[static_cast<unsigned char>(token.content[0])] = true;
       all_special_ = all_special_ && token.special;
     }
@@ -58,15 +58,25 @@ class AddedTokenMatcher {
   }
 
  private:
+  static constexpr Index longest_token = 1024;  // each place in a text may be compared this far
+
+  /// Each byte narrows the range of tokens that begin like `text`. One that ends there sorts first.
   const AddedToken* longest_at_start(std::string_view text) const {
     if (!begins_token_[static_cast<unsigned char>(text[0])]) return nullptr;
-    for (const AddedToken& token : tokens_) {
-      if (text.starts_with(token.content)) return &token;
+    const AddedToken* longest = nullptr;
+    std::span<const AddedToken> alike = tokens_;
+    for (std::size_t at = 0; at < text.size() && !alike.empty(); ++at) {
+      const auto byte_of = [at](const AddedToken& token) {
+        return std::string_view(token.content).substr(at, 1);
+      };
+      alike = {std::ranges::lower_bound(alike, text.substr(at, 1), {}, byte_of),
+               std::ranges::upper_bound(alike, text.substr(at, 1), {}, byte_of)};
+      if (!alike.empty() && alike[0].content.size() == at + 1) longest = alike.data();
     }
-    return nullptr;
+    return longest;
   }
 
-  std::vector<AddedToken> tokens_;  // longest first
+  std::vector<AddedToken> tokens_;  // sorted
   std::array<bool, 256> begins_token_{};
   bool all_special_ = true;
 };

@@ -29,7 +29,7 @@ class CharTokenizer : public Tokenizer {
   /// The special tokens, then `characters` in the order given: a vocabulary that was saved.
   static CharTokenizer from_characters(std::string_view characters) {
     require_utf8(characters);
-    CharTokenizer tokenizer("");
+    CharTokenizer tokenizer;
     for_each_character(characters, [&](char32_t character) { tokenizer.add(character); });
     return tokenizer;
   }
@@ -82,6 +82,8 @@ class CharTokenizer : public Tokenizer {
   std::optional<TokenId> unknown_id() const override { return unk_id; }
 
  private:
+  CharTokenizer() = default;
+
   static void require_utf8(std::string_view text) {
     if (const auto offset = find_invalid_utf8(text)) {
       throw InputError("the text is not valid UTF-8 at byte ", *offset);
