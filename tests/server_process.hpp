@@ -8,7 +8,7 @@
 #include <sstream>
 #include <thread>
 
-#include "../examples/serve/connection.hpp"
+#include "../examples/serve/sockets.hpp"
 #include "chat_model.hpp"
 #include "small_models.hpp"
 
@@ -160,7 +160,8 @@ class RawClient {
   const std::string& read_until(std::string_view marker = "") {
     std::array<char, 4096> bytes{};
     connection_.allow_bytes(Index{1} << 30);
-    while ((marker.empty() || !holds(received_, marker)) && connection_.wait_for_request(30, -1)) {
+    while ((marker.empty() || !holds(received_, marker)) &&
+           connection_.wait_for_request(30, serve::Alarm())) {
       const ssize_t count = connection_.read(bytes.data(), bytes.size());
       if (count <= 0) break;
       received_.append(bytes.data(), count);

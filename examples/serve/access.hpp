@@ -1,9 +1,6 @@
 // Who may use the server.
 #pragma once
 
-#include <arpa/inet.h>
-#include <strings.h>
-
 #include <algorithm>
 #include <string>
 #include <string_view>
@@ -11,6 +8,8 @@
 #include <vector>
 
 #include "api_error.hpp"
+#include "sockets.hpp"
+#include "tinylm/text/utf8.hpp"
 
 namespace tinylm::serve {
 
@@ -43,21 +42,19 @@ class Access {
   void check_key(const std::string& authorization) const {
     constexpr std::string_view scheme = "Bearer ";
     if (options_.api_key.empty()) return;
-    const bool is_bearer = strncasecmp(authorization.c_str(), scheme.data(), scheme.size()) == 0;
+    const bool is_bearer = is_same_name(authorization.substr(0, scheme.size()), scheme);
     if (is_bearer && is_the_key(authorization.substr(scheme.size()))) return;
     throw ApiError(401, "the API key is missing or wrong; send 'Authorization: Bearer KEY'",
                    "invalid_api_key");
   }
 
  private:
-  static bool is_same_name(const std::string& a, const std::string& b) {
-    return strcasecmp(a.c_str(), b.c_str()) == 0;
+  static bool is_same_name(std::string_view a, std::string_view b) {
+    return ascii_lower_case(a) == ascii_lower_case(b);
   }
 
   static bool is_loopback(const std::string& name) {
-    in_addr address{};
-    if (inet_pton(AF_INET, name.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24 == 127;
-    return name == "::1" || is_same_name(name, "localhost");
+    return is_loopback_address(name) || name == "::1" || is_same_name(name, "localhost");
   }
 
   /// Without the port, which a tunnel may change, and the brackets around an IPv6 address.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <cstdio>
 #include <memory>
 #include <mutex>
@@ -15,6 +14,7 @@
 #include "http_server.hpp"
 #include "metrics.hpp"
 #include "page.hpp"
+#include "turns.hpp"
 
 namespace tinylm::serve {
 
@@ -22,29 +22,6 @@ struct ApiOptions {
   /// A stream's tokens are sent together this often, since each write takes a core from the model.
   double stream_interval_seconds = 0.03;
   bool quiet = false;
-};
-
-/// A lock that several threads can hold at once.
-class Turns {
- public:
-  explicit Turns(int count) : free_(count) {}
-
-  void lock() {
-    std::unique_lock guard(mutex_);
-    freed_.wait(guard, [&] { return free_ > 0; });
-    --free_;
-  }
-
-  void unlock() {
-    const std::lock_guard guard(mutex_);
-    ++free_;
-    freed_.notify_one();
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable freed_;
-  int free_;
 };
 
 class Api {

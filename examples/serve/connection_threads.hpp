@@ -7,7 +7,7 @@
 #include <system_error>
 #include <thread>
 
-#include "connection.hpp"
+#include "sockets.hpp"
 
 namespace tinylm::serve {
 

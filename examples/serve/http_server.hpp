@@ -2,8 +2,6 @@
 // docs/server.md lists the defaults that this replaces.
 #pragma once
 
-#include <sys/eventfd.h>
-
 #include <atomic>
 #include <cstring>
 #include <functional>
@@ -48,10 +46,7 @@ class HttpServer : private httplib::Server {
     check_positive("client-timeout", options.client_timeout_seconds);
     new_task_queue = [this] { return new ConnectionThreads(options_.max_connections + refusing_threads); };
     set_tcp_nodelay(true);
-    set_socket_options([](int socket) {
-      const int on = 1;  // the default, SO_REUSEPORT, would share a port that is in use
-      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    });
+    set_socket_options(reuse_address);
     set_default_headers({{"X-Content-Type-Options", "nosniff"}, {"Cache-Control", "no-store"}});
     set_pre_routing_handler([this](const Request& request, Response&) { return admit(request); });
     set_post_routing_handler([this](const Request&, Response& response) { announce_closing(response); });
@@ -64,8 +59,6 @@ class HttpServer : private httplib::Server {
     set_logger(
         [this](const Request&, const Response& response) { on_answered(exchange(), response.status); });
   }
-
-  ~HttpServer() override { ::close(drain_alarm_); }
 
   /// The one that the calling thread is handling.
   static Exchange& exchange() { return *current_exchange; }
@@ -88,7 +81,7 @@ class HttpServer : private httplib::Server {
   int bind(const std::string& host, int port) {
     errno = 0;
     const int bound = port == 0 ? bind_to_any_port(host) : bind_to_port(host, port) ? port : -1;
-    if (bound < 0 || ::listen(svr_sock_, SOMAXCONN) != 0) {
+    if (bound < 0 || !lengthen_backlog(svr_sock_)) {
       throw Error("cannot listen on ", host, " port ", port, ": ",
                   errno != 0 ? std::strerror(errno) : "no such host");
     }
@@ -106,8 +99,8 @@ class HttpServer : private httplib::Server {
   /// (cpp-httplib's own `stop` would cut streams short.)
   void drain() {
     if (is_draining_.exchange(true)) return;
-    eventfd_write(drain_alarm_, 1);
-    ::shutdown(svr_sock_, SHUT_RDWR);
+    drain_alarm_.ring();
+    stop_listening(svr_sock_);
   }
 
  private:
@@ -198,7 +191,7 @@ class HttpServer : private httplib::Server {
   static inline thread_local Exchange* current_exchange = nullptr;
 
   const HttpOptions options_;
-  const int drain_alarm_ = eventfd(0, EFD_CLOEXEC);
+  Alarm drain_alarm_;
   std::atomic<bool> is_draining_ = false;
   std::atomic<Index> connections_ = 0;
 };

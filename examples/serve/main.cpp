@@ -59,7 +59,8 @@ struct Flags {
 std::string read_api_key(const std::string& file) {
   const char* variable = std::getenv("TINYLM_API_KEY");
   if (file.empty() && (variable == nullptr || *variable == '\0')) return "";
-  std::istringstream words(file.empty() ? variable : std::string(without_byte_order_mark(read_file(file))));
+  std::istringstream words(file.empty() ? variable
+                                        : std::string(without_byte_order_mark(read_small_file(file))));
   std::string key, more;
   if (!(words >> key) || words >> more) {
     throw ConfigError(file.empty() ? "TINYLM_API_KEY" : file, " must hold one API key, with no space in it");
@@ -98,7 +99,7 @@ Json run(Flags flags) {
   const Access access(flags.access);
   flags.scheduler.batch.cache_bytes = flags.cache_megabytes << 20;
   if (const std::string& file = flags.blocklist_file; !file.empty()) {
-    flags.scheduler.blocklist = naming_file(file, [&] { return Blocklist(read_file(file)); });
+    flags.scheduler.blocklist = naming_file(file, [&] { return Blocklist(read_small_file(file)); });
   }
   HttpServer server(flags.http);
   const std::string& host = flags.access.host;

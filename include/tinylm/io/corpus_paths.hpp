@@ -8,17 +8,13 @@
 #include <vector>
 
 #include "tinylm/core/error.hpp"
+#include "tinylm/text/utf8.hpp"
 
 namespace tinylm {
 namespace detail {
 
-inline std::string lower_case(std::string text) {
-  for (char& letter : text) letter += letter >= 'A' && letter <= 'Z' ? 'a' - 'A' : 0;
-  return text;
-}
-
 inline bool holds_records(const std::filesystem::path& path) {
-  const std::string extension = lower_case(path.extension().string());
+  const std::string extension = ascii_lower_case(path.extension().string());
   return extension == ".json" || extension == ".jsonl" || extension == ".ndjson";
 }
 
@@ -26,7 +22,7 @@ inline bool holds_records(const std::filesystem::path& path) {
 inline bool is_corpus_file(const std::filesystem::path& path) {
   const std::filesystem::path name = path.filename();
   if (name == "config.json" || name == "tokenizer.json" || name == "run.json") return false;
-  return holds_records(path) || lower_case(path.extension().string()) == ".txt";
+  return holds_records(path) || ascii_lower_case(path.extension().string()) == ".txt";
 }
 
 }  // namespace detail
@@ -49,7 +45,7 @@ inline std::vector<std::filesystem::path> corpus_files_in(const std::filesystem:
   }
   if (files.empty()) throw InputError(folder.string(), " holds no .txt, .json, .jsonl or .ndjson file");
   std::ranges::sort(files, {}, [](const fs::path& file) {
-    return std::pair(detail::lower_case(file.string()), file.string());
+    return std::pair(ascii_lower_case(file.string()), file.string());
   });
   return files;
 }

@@ -71,9 +71,7 @@ namespace detail {
 /// Whether both have `shape` and the same values.
 inline bool are_equal_tensors(const SafetensorsFolder& files, const std::string& first,
                               const std::string& second, const std::vector<Index>& shape) {
-  if (files.file_of(first)->find(first)->shape != shape ||
-      files.file_of(second)->find(second)->shape != shape)
-    return false;
+  if (files.find(first)->shape != shape || files.find(second)->shape != shape) return false;
   for (Index row = 0; row < shape[0]; row += 64) {
     auto a = Tensor<float>::scratch(std::min<Index>(64, shape[0] - row), shape[1]);
     auto b = Tensor<float>::scratch(a.rows(), a.cols());

@@ -26,7 +26,7 @@ namespace detail {
 inline Format stored_format(const SafetensorsFolder& files) {
   Format format = Format::f32;
   for (const std::string& name : files.names()) {
-    const std::string& dtype = files.file_of(name)->find(name)->dtype;
+    const std::string& dtype = files.find(name)->dtype;
     if (dtype == "I8" && files.file_of(name + ".scales") != nullptr) return Format::int8;
     if (dtype == "BF16") format = Format::bf16;
   }

@@ -11,9 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "tinylm/core/digest.hpp"
-#include "tinylm/core/thread_pool.hpp"
 #include "tinylm/io/json_file.hpp"
+#include "tinylm/io/model_digests.hpp"
 #include "tinylm/io/safetensors.hpp"
 
 namespace tinylm {
@@ -43,47 +42,6 @@ namespace detail {
 inline constexpr const char* staged_prefix = ".tinylm-staged-";
 
 inline std::string digest_key(const std::string& file) { return "digest:" + file; }
-
-/// Of the meaning, so that line ends and indentation may change.
-inline std::string json_digest(const nlohmann::json& json) { return Digest().add(json.dump()).text(); }
-
-inline std::string_view as_text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-inline std::string combine_digests(const std::map<std::string, std::string>& by_name) {
-  return json_digest(by_name);
-}
-
-inline std::string weights_digest(const std::vector<TensorToWrite>& tensors) {
-  std::map<std::string, std::string> digests;
-  std::vector<std::byte> bytes;
-  for (const TensorToWrite& tensor : tensors) {
-    bytes.resize(tensor_bytes(tensor.dtype, tensor.shape));
-    tensor.fill(bytes);
-    digests[tensor.name] = Digest().add(as_text(bytes)).text();
-  }
-  return combine_digests(digests);
-}
-
-inline std::string weights_digest(const SafetensorsFolder& files) {
-  const std::vector<std::string> names = files.names();
-  std::map<std::string, std::string> digests;
-  for (const std::string& name : names) digests[name];
-  parallel_for(std::ssize(names), [&](Index i) {
-    const SafetensorsReader& file = *files.file_of(names[i]);
-    const StoredTensor& tensor = *file.find(names[i]);
-    std::vector<std::byte> chunk(std::min<Index>(tensor.byte_count, 1 << 18));
-    Digest digest;
-    for (Index first = 0; first < tensor.byte_count; first += std::ssize(chunk)) {
-      chunk.resize(std::min(std::ssize(chunk), tensor.byte_count - first));
-      file.read_bytes(tensor, first, chunk);
-      digest.add(as_text(chunk));
-    }
-    digests.at(names[i]) = digest.text();
-  });
-  return combine_digests(digests);
-}
 
 }  // namespace detail
 
@@ -160,9 +118,10 @@ class ModelFolder {
 
   /// One value for the weights, the configuration and the tokenizer. It reads all three.
   std::string fingerprint() const {
-    return detail::combine_digests({{weights_file, detail::weights_digest(weights_)},
-                                    {config_file, detail::json_digest(read(config_file))},
-                                    {tokenizer_file, detail::json_digest(read(tokenizer_file))}});
+    return detail::json_digest(
+        std::map<std::string, std::string>{{weights_file, detail::weights_digest(weights_)},
+                                           {config_file, detail::json_digest(read(config_file))},
+                                           {tokenizer_file, detail::json_digest(read(tokenizer_file))}});
   }
 
   /// Whether the folder now holds another model than the one that was opened.

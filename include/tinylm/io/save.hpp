@@ -3,11 +3,11 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 
 #include "tinylm/io/config_json.hpp"
+#include "tinylm/io/hugging_face_equivalent.hpp"
 #include "tinylm/io/hugging_face_weights.hpp"
 #include "tinylm/io/model_folder.hpp"
 #include "tinylm/io/tokenizer_json.hpp"
@@ -23,69 +23,6 @@ namespace detail {
 inline Format format_to_save(const LanguageModel& model, const SaveOptions& options) {
   const Storage storage = model.network.parameters().storage();
   return options.weights.value_or(storage.trainable ? Format::f32 : storage.format);
-}
-
-/// Whether transformers' Qwen2Tokenizer, which keeps only the vocabulary and the merges, gives the same ids.
-inline bool is_qwen_tokenizer(const Tokenizer& tokenizer) {
-  const auto* bpe = dynamic_cast<const BpeTokenizer*>(&tokenizer);
-  if (bpe == nullptr || !tokenizer.find_special("<|endoftext|>")) return false;
-  const BpeDefinition& steps = bpe->definition();
-  return steps.normalize_nfc && steps.pre_tokenizer.pattern == SplitPattern::qwen &&
-         !steps.pre_tokenizer.isolate_digits && !steps.ignore_merges && steps.template_prefix.empty();
-}
-
-/// The class of transformers that computes the same function, and the options as that class has them.
-struct Equivalent {
-  Family family;
-  ModelOptions options;
-};
-
-inline Equivalent transformers_equivalent(ModelOptions options, bool has_qwen_tokenizer) {
-  const auto require = [&](bool condition, const char* reason) {
-    if (!condition) throw ConfigError("transformers has no class for this model: ", reason);
-  };
-  if (options.positions != PositionKind::rotary) {
-    require(options.norm == NormKind::layer, "GPT-2 has no RMSNorm, and Llama needs rotary positions");
-    require(options.activation != ActivationKind::swiglu,
-            "GPT-2 has no SwiGLU, and Llama needs rotary positions");
-    require(options.kv_heads == options.heads, "GPT-2 has no grouped-query attention");
-    require(options.heads * options.head_size == options.width, "GPT-2's heads must add up to its width");
-    require(!options.query_key_norm, "GPT-2 has no query and key norms");
-    options.positions = PositionKind::learned;
-    options.qkv_bias = options.attention_output_bias = options.feed_forward_bias = true;
-    return {Family::gpt2, options};
-  }
-  require(options.norm == NormKind::rms, "with rotary positions, Llama and Qwen need RMSNorm");
-  require(options.activation == ActivationKind::swiglu, "with rotary positions, Llama and Qwen need SwiGLU");
-  // transformers gives a qwen2 folder Qwen's own tokenizer, whatever tokenizer.json says.
-  if (has_qwen_tokenizer && options.qkv_bias && !options.attention_output_bias &&
-      !options.feed_forward_bias && !options.query_key_norm) {
-    return {Family::qwen2, options};
-  }
-  options.qkv_bias = options.attention_output_bias = options.qkv_bias || options.attention_output_bias;
-  if (options.query_key_norm) {
-    require(!options.feed_forward_bias, "Qwen3, which has query and key norms, has no feed-forward biases");
-    return {Family::qwen3, options};
-  }
-  require(options.width % options.heads == 0, "Llama's width must be divisible by its heads");
-  return {Family::llama, options};
-}
-
-/// Without this file AutoTokenizer rebuilds the pipeline from the model's class, and may lose characters.
-inline nlohmann::json tokenizer_config(const LanguageModel& model) {
-  nlohmann::json json = {{"tokenizer_class", "PreTrainedTokenizerFast"},
-                         {"clean_up_tokenization_spaces", false},
-                         {"model_max_length", model.network.config().context}};
-  const auto name = [&](const char* role, std::optional<TokenId> id) {
-    if (id && model.tokenizer->is_special(*id)) json[role] = model.tokenizer->token_bytes(*id);
-  };
-  name("bos_token", model.text.begin_id);
-  name("eos_token", model.text.end_ids.empty() ? std::nullopt : std::optional(model.text.end_ids[0]));
-  name("unk_token", model.tokenizer->unknown_id());
-  name("pad_token",
-       model.tokenizer->find_special(model.text.pad_token.empty() ? "<pad>" : model.text.pad_token));
-  if (!model.text.chat_template.empty()) json["chat_template"] = model.text.chat_template;
-  return json;
 }
 
 }  // namespace detail

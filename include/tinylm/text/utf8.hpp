@@ -28,6 +28,13 @@ inline std::string_view without_byte_order_mark(std::string_view text) {
   return text;
 }
 
+/// The same in every locale.
+inline std::string ascii_lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter += letter >= 'A' && letter <= 'Z' ? 'a' - 'A' : 0;
+  return lower;
+}
+
 /// The number of characters in valid UTF-8: every byte but a continuation byte begins one.
 inline Index count_code_points(std::string_view text) {
   return std::count_if(text.begin(), text.end(), [](char byte) { return !is_continuation_byte(byte); });

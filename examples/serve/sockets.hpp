@@ -1,8 +1,10 @@
-// A client's socket as cpp-httplib reads and writes it, with a bound on the bytes and the time of a request.
+// Every socket call that the server makes beside cpp-httplib's.
 #pragma once
 
+#include <arpa/inet.h>
 #include <httplib.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 #undef _res  // from <resolv.h>; Eigen has variables of that name
 
 #include <algorithm>
@@ -16,6 +18,34 @@
 
 namespace tinylm::serve {
 
+/// Whether `text` is an IPv4 address of this machine's own.
+inline bool is_loopback_address(const std::string& text) {
+  in_addr address{};
+  return inet_pton(AF_INET, text.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24 == 127;
+}
+
+/// cpp-httplib's default, SO_REUSEPORT, would share a port that is in use.
+inline void reuse_address(int listener) {
+  const int on = 1;
+  setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+}
+
+inline bool lengthen_backlog(int listener) { return ::listen(listener, SOMAXCONN) == 0; }
+inline void stop_listening(int listener) { ::shutdown(listener, SHUT_RDWR); }
+
+/// Once it rings, which is safe in a signal handler, no connection waits for a request any more.
+class Alarm {
+ public:
+  Alarm() = default;
+  Alarm(const Alarm&) = delete;
+  ~Alarm() { ::close(descriptor); }
+
+  void ring() const { eventfd_write(descriptor, 1); }
+
+  const int descriptor = eventfd(0, EFD_CLOEXEC);
+};
+
+/// A client's socket as cpp-httplib reads and writes it, with a bound on the bytes and the time of a request.
 class Connection : public httplib::Stream {
  public:
   explicit Connection(int socket) : socket_(socket) {}
@@ -23,11 +53,11 @@ class Connection : public httplib::Stream {
 
   ~Connection() override { ::close(socket_); }
 
-  /// Sleeps until a request begins, and returns false if `seconds` pass or `alarm` becomes readable first.
+  /// Sleeps until a request begins, and returns false if `seconds` pass or `alarm` rings first.
   /// The request may then keep us waiting for as long again, over all its reads and writes.
-  bool wait_for_request(double seconds, int alarm) {
+  bool wait_for_request(double seconds, const Alarm& alarm) {
     patience_seconds_ = seconds;
-    const bool has_begun = !unread_.empty() || wait_for(POLLIN, alarm);
+    const bool has_begun = !unread_.empty() || wait_for(POLLIN, alarm.descriptor);
     patience_seconds_ = seconds;
     return has_begun;
   }
