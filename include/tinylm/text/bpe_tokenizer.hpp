@@ -13,6 +13,7 @@
 #include "tinylm/core/error.hpp"
 #include "tinylm/text/added_tokens.hpp"
 #include "tinylm/text/bpe_merges.hpp"
+#include "tinylm/text/bpe_seams.hpp"
 #include "tinylm/text/bpe_seeds.hpp"
 #include "tinylm/text/nfc.hpp"
 #include "tinylm/text/pre_tokenizer.hpp"
@@ -119,6 +120,7 @@ class BpeTokenizer : public Tokenizer {
     }
     std::array<TokenId, 256> byte_ids{};
     for (int byte = 0; byte < 256; ++byte) byte_ids[byte] = find(std::string(1, static_cast<char>(byte)));
+    seams_ = detail::Seams(bytes_, byte_ids, definition_.merges);
     seeds_ = detail::Seeds(bytes_, byte_ids, definition_.merges, merges_);
   }
 
@@ -188,16 +190,22 @@ class BpeTokenizer : public Tokenizer {
     return bytes;
   }
 
+  /// The two sides of a seam merge apart, and short rows merge fast.
   void append_merged(std::string_view bytes, detail::Merger& merger, std::vector<TokenId>& ids) const {
-    const std::size_t start = ids.size();
-    seeds_.append(bytes, ids);
-    ids.resize(start + merger.merge(std::span(ids).subspan(start)));
+    while (!bytes.empty()) {
+      const std::string_view part = seams_.before_first(bytes);
+      bytes.remove_prefix(part.size());
+      const std::size_t start = ids.size();
+      seeds_.append(part, ids);
+      ids.resize(start + merger.merge(std::span(ids).subspan(start)));
+    }
   }
 
   BpeDefinition definition_;
   std::vector<std::string_view> bytes_;  // by id, added tokens included
   std::vector<bool> is_special_;
   detail::StringIndex ids_;
+  detail::Seams seams_;
   detail::Seeds seeds_;
   detail::MergeTable merges_;
   AddedTokenMatcher added_before_normalizing_;
