@@ -91,6 +91,20 @@ TEST_CASE("server: stop strings, end tokens, the blocklist and the end of the co
   }
 }
 
+TEST_CASE("server: an alternative that would complete a blocked phrase is left out") {
+  const auto tokenizer = std::make_shared<CharTokenizer>("归舟远山水");
+  const LanguageModel model = scripted(tokenizer, tokenizer->encode("归舟远"), tokenizer->encode("水")[0]);
+  const ScratchFolder folder;
+  const Server server(model,
+                      "--stream-interval 0 --blocklist " + folder.write("list", "山水\n归舟水").string());
+  const Json request = {{"prompt", "山"}, {"max_tokens", 3}, {"logprobs", 2}, {"n", 2}};
+  for (const Json& choice : Json(complete_both_ways(server, request)["choices"])) {
+    std::vector<bool> offers_water;
+    for (const Json& top : choice["logprobs"]["top_logprobs"]) offers_water.push_back(top.contains("水"));
+    CHECK(offers_water == std::vector{false, true, false});
+  }
+}
+
 TEST_CASE("server: every sampling field has the library's effect, and the reported seed repeats a request") {
   const LanguageModel model = random_model({.width = 16});
   const Server server(model);

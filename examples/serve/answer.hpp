@@ -14,7 +14,7 @@ inline std::string event(const Json& json) { return "data: " + to_text(json) + "
 
 class Answer {
  public:
-  Answer(const ServedModel& served, Call call)
+  Answer(const ServedModel& served, Call call, const Blocklist& blocklist)
       : tokenizer_(*served.model.tokenizer),
         call_(std::move(call)),
         is_begun_(call_.request.prompts.size() * call_.request.samples),
@@ -27,6 +27,11 @@ class Answer {
                    {"system_fingerprint", served.fingerprint},
                    {"seed", *call_.request.options.seed}}) {
     if (call_.stream_usage) envelope_["usage"] = nullptr;
+    if (!call_.request.options.logprobs) return;
+    for (const std::vector<TokenId>& prompt : call_.request.prompts) {
+      filters_.insert(filters_.end(), call_.request.samples,
+                      PhraseFilter(blocklist, tokenizer_.decode(prompt)));
+    }
   }
 
   bool is_streamed() const { return call_.stream; }
@@ -79,7 +84,8 @@ class Answer {
       json["finish_reason"] = update.is_blocked ? "content_filter" : name_of(*update.finish_reason);
     }
     if (call_.request.options.logprobs) {
-      json["logprobs"] = is_chat() ? chat_logprobs(update.tokens) : completion_logprobs(update.tokens);
+      const std::vector<ShownToken> tokens = filtered(update.tokens, filters_[update.choice]);
+      json["logprobs"] = is_chat() ? chat_logprobs(tokens) : completion_logprobs(tokens);
     }
     if (!is_chat()) {
       const bool echoes = call_.echo && is_first;
@@ -91,6 +97,19 @@ class Answer {
       if (is_first) json["delta"]["role"] = "assistant";
     }
     return json;
+  }
+
+  /// Without the alternatives that would have completed a phrase of the blocklist.
+  std::vector<ShownToken> filtered(std::vector<ShownToken> tokens, PhraseFilter& text_so_far) const {
+    for (ShownToken& token : tokens) {
+      std::erase_if(token.logprobs.alternatives, [&](TokenLogprob alternative) {
+        PhraseFilter branch = text_so_far;
+        branch.push(tokenizer_.token_bytes(alternative.id), false);
+        return branch.is_blocked();
+      });
+      text_so_far.push(tokenizer_.token_bytes(token.logprobs.chosen.id), false);
+    }
+    return tokens;
   }
 
   /// Part of a character is spelled as OpenAI spells it: bytes:\xe6\x9c
@@ -134,8 +153,9 @@ class Answer {
 
   const Tokenizer& tokenizer_;
   Call call_;
-  std::vector<bool> is_begun_;  // by choice
-  Json envelope_;               // what every chunk repeats
+  std::vector<bool> is_begun_;         // by choice
+  std::vector<PhraseFilter> filters_;  // by choice, if log-probabilities are asked for
+  Json envelope_;                      // what every chunk repeats
 };
 
 }  // namespace tinylm::serve

@@ -86,7 +86,7 @@ class Api {
 
   void generate(Call call, Response& response) {
     const std::shared_ptr<Job> job = scheduler_.submit(call.request);
-    const auto answer = std::make_shared<Answer>(served_, std::move(call));
+    const auto answer = std::make_shared<Answer>(served_, std::move(call), scheduler_.options().blocklist);
     if (!answer->is_streamed()) {
       wait(*job, &Job::wait_until_done);
       return set_json(response, answer->whole(take(*job)));
