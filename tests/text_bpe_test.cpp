@@ -119,6 +119,13 @@ TEST_CASE("a token that the merges cannot build is emitted only under ignore_mer
   CHECK(BpeTokenizer(bpe).encode("ab\nab") == Ids{2, 2});
 }
 
+TEST_CASE("the neighbours of a byte that has no token merge") {
+  BpeDefinition bpe;
+  bpe.tokens = {"a", "b", "ab"};
+  bpe.merges = {{0, 1}};
+  CHECK(BpeTokenizer(bpe).encode("axxbba") == Ids{2, 1, 0});
+}
+
 TEST_CASE("any bytes round-trip") {
   Random random(2);
   std::string bytes = "\xEF\xBB\xBF<eos>\r\n";
