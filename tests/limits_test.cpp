@@ -165,18 +165,18 @@ TEST_CASE_FIXTURE(Shell, "limits: the programs refuse within 1.5 GB and a minute
   const std::string generate = "timeout 60 tinylm-generate .", train = "timeout 60 tinylm-train --out x ";
   write_hollow_model(*this, four_terabytes);
   refused(generate, {"the model needs", "MB"});
-  refused(train + "poems.txt --width 65536 --layers 100", {"needs", "MB"});
+  refused(train + "poems.txt --context 16 --width 65536 --layers 100", {"needs", "MB"});
 
-  const std::string zeros = list_of_zeros(10'000'001);
+  const std::string zeros = list_of_zeros(5'000'001);
   write(config_file, zeros);
-  refused(generate, {config_file, "10000000 values"});
+  refused(generate, {config_file, "5000000 values"});
   lengthen(path / config_file, Index{1} << 40);
   refused(generate, {config_file, "256 MB"});
   write(weights_file, with_length(zeros));
-  refused(generate, {weights_file, "10000000 values"});
+  refused(generate, {weights_file, "5000000 values"});
 
   const std::string from_input = " | " + train + "- --documents record";
-  refused("(echo '{\"a\": ['; yes 0,)" + from_input, {"standard input, line 1", "10000000 values"});
+  refused("(echo '{\"a\": ['; yes 0,)" + from_input, {"standard input, line 1", "5000000 values"});
   refused("yes [" + from_input, {"standard input", "100 levels"});
   refused("(echo {; yes '       ')" + from_input, {"standard input", "256 MB"});
 }

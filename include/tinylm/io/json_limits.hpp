@@ -15,8 +15,8 @@ class JsonLimits {
  public:
   /// Copying or printing a value recurses.
   static constexpr Index deepest_nesting = 100;
-  /// A parsed value takes about 100 bytes, however few it has in the text.
-  static constexpr Index most_values_in_a_file = 10'000'000;
+  /// A parsed value takes up to 200 bytes, however few it has in the text.
+  static constexpr Index most_values_in_a_file = 5'000'000;
 
   explicit JsonLimits(Index most_values = most_values_in_a_file) : most_values_(most_values) {}
 
