@@ -38,6 +38,17 @@ TEST_CASE("a model comes back as it was saved, in each format") {
   }
 }
 
+TEST_CASE("a long table of padded rows comes back as it was saved") {
+  const ScratchFolder folder;
+  const LanguageModel model =
+      sample_model({.width = 20, .context = 2000, .positions = PositionKind::learned});
+  save(model, folder.path);
+  const auto positions = [](const LanguageModel& of) {
+    return of.network.parameters().find("positions.weight")->value;
+  };
+  CHECK(distance(positions(load(folder.path)), positions(model)) == 0);
+}
+
 TEST_CASE("models of format version 1 open and compute what they did") {
   const nlohmann::json expected = read_json_file(fixture("format_1/logits.json"));
   for (const auto& [name, last_logits] : expected.items()) {

@@ -20,10 +20,17 @@ namespace detail {
 /// Reads consecutive elements into the rows of `out`.
 inline void read_rows(const SafetensorsReader& file, const std::string& name, Index first_row,
                       View<float> out) {
-  const Index run = out.outerStride() == out.cols() ? out.rows() : 1;
+  const StoredTensor& tensor = *file.find(name);
+  const Index cols = out.cols();
+  if (out.outerStride() == cols)
+    return file.read_floats(tensor, first_row * cols, std::span(out.data(), out.size()));
+  // Padded rows come through a small buffer, since a system call for each would cost more than the copy.
+  const Index run = std::min(ceil_div(16384, cols), out.rows());
+  auto buffer = Tensor<float>::scratch(1, run * cols);
   for (Index row = 0; row < out.rows(); row += run) {
-    file.read_floats(*file.find(name), (first_row + row) * out.cols(),
-                     std::span(&out(row, 0), run * out.cols()));
+    const Index rows = std::min(run, out.rows() - row);
+    file.read_floats(tensor, (first_row + row) * cols, std::span(buffer.data(), rows * cols));
+    out.middleRows(row, rows) = Matrix<float>::Map(buffer.data(), rows, cols);
   }
 }
 
