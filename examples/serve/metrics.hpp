@@ -1,16 +1,14 @@
 // The server's figures in Prometheus' text format.
 #pragma once
 
-#include <unistd.h>
-
 #include <array>
-#include <fstream>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "tinylm/core/system/memory.hpp"
 #include "tinylm/generate/scheduler.hpp"
 
 namespace tinylm::serve {
@@ -82,18 +80,12 @@ class Metrics {
            metric("tinylm_requests_running", "Requests in the batch.", stats.running_requests) +
            metric("tinylm_requests_waiting", "Requests in the queue.", stats.waiting_requests) +
            metric("tinylm_cache_bytes", "KV caches, as counted against their limit.", stats.cache_bytes) +
-           metric("process_resident_memory_bytes", "Resident memory.", resident_bytes()) +
+           metric("process_resident_memory_bytes", "Resident memory.", resident_memory_bytes()) +
            metric("tinylm_model_info", "The model that is served.", 1,
                   "{fingerprint=\"" + fingerprint + "\"}");
   }
 
  private:
-  static Index resident_bytes() {
-    Index pages = 0, resident_pages = 0;
-    std::ifstream("/proc/self/statm") >> pages >> resident_pages;
-    return resident_pages * sysconf(_SC_PAGESIZE);
-  }
-
   mutable std::mutex mutex_;
   std::map<int, Index> responses_;
   Histogram latency_, first_token_;
