@@ -87,7 +87,8 @@ struct TextScore {
 };
 
 /// A text that was not cleaned yet is cleaned as the model's corpus was.
-inline TextScore evaluate(const LanguageModel& model, Corpus text, const EvaluateOptions& options = {}) {
+template <class = void>  // so that only a program that evaluates compiles the loss
+TextScore evaluate(const LanguageModel& model, Corpus text, const EvaluateOptions& options = {}) {
   if (text.cleaning == Cleaning()) clean(text, model.text.cleaning);
   Index characters = 0;
   for (Index i = 0; i < text.size(); ++i)

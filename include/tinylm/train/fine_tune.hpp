@@ -9,20 +9,21 @@
 namespace tinylm {
 
 /// The same weights under other options. New tokens start as the mean of the old, so they disturb nothing.
-inline Transformer<float> with_options(Transformer<float> old, const ModelOptions& options) {
+template <class Scalar>
+Transformer<Scalar> with_options(Transformer<Scalar> old, const ModelOptions& options) {
   old.parameters().check_trainable("fine-tuning");
   if (old.config() == Config(options)) return old;
-  Transformer<float> changed(options, old.parameters().storage());
+  Transformer<Scalar> changed(options, old.parameters().storage());
   changed.parameters().allocate();
   for (Index id = 0; id < changed.parameters().size(); ++id) {
-    Parameter<float>& parameter = changed.parameters()[id];
-    const Parameter<float>* source = old.parameters().find(parameter.name);
+    Parameter<Scalar>& parameter = changed.parameters()[id];
+    const Parameter<Scalar>* source = old.parameters().find(parameter.name);
     if (source == nullptr) throw ConfigError("the model has no weights for '", parameter.name, "'");
     const bool can_grow = parameter.is_vocabulary_table();
     check_shape(parameter.name, source->value,
                 {can_grow ? std::min(source->shape.rows, parameter.shape.rows) : parameter.shape.rows,
                  parameter.shape.cols});
-    parameter.value.rowwise() = Tensor<float>(source->value.colwise().mean()).row(0);
+    parameter.value.rowwise() = Tensor<Scalar>(source->value.colwise().mean()).row(0);
     parameter.value.topRows(source->shape.rows) = source->value;
     parameter.repack();
   }
@@ -32,7 +33,8 @@ inline Transformer<float> with_options(Transformer<float> old, const ModelOption
 /// Continues a model that was loaded as trainable. Of `wishes`, what describes a new model has no effect.
 /// A character vocabulary grows by the corpus's new characters, and the text format becomes the corpus's.
 /// A corpus that was not cleaned yet is rewritten as the model's was.
-inline TrainingJob prepare_fine_tuning(LanguageModel model, CorpusSplit split, const RecipeOptions& wishes) {
+template <class = void>  // compiled only where it is used
+TrainingJob prepare_fine_tuning(LanguageModel model, CorpusSplit split, const RecipeOptions& wishes) {
   for (Corpus* part : {&split.train, &split.valid}) {
     if (part->cleaning == Cleaning()) clean(*part, Cleaning().with_rewriting_of(model.text.cleaning));
   }

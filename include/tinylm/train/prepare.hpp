@@ -116,7 +116,8 @@ struct TrainedModel {
 };
 
 /// Everything at once: holds some text out, builds a vocabulary from the rest, and trains a new model.
-inline TrainedModel train(Corpus corpus, const RecipeOptions& wishes = {},
+template <class = void>  // so that only a program that trains compiles the backward pass
+TrainedModel train(Corpus corpus, const RecipeOptions& wishes = {},
                           const TrainCallbacks& callbacks = {}) {
   const Stopwatch clock;
   TrainingJob job = prepare_training(hold_out(std::move(corpus), wishes.valid_fraction), wishes);
