@@ -70,6 +70,7 @@ Speed train_speed(Transformer<float>& model, const BenchShape& shape, double sec
 Speed prefill_speed(const Transformer<float>& model, const Settings& settings);
 Speed decode_speed(const Transformer<float>& model, const Settings& settings);
 
+nlohmann::json limits(const Settings& settings);
 nlohmann::json sweep(const Settings& settings);
 nlohmann::json batch(Settings settings);
 nlohmann::json sampler(const Settings& settings);

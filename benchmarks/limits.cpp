@@ -1,4 +1,6 @@
 // The hardware's limits, measured without the library's kernels so that they can judge them.
+#include <cstdio>
+
 #include "bench.hpp"
 
 namespace tinylm::bench {
@@ -81,6 +83,21 @@ double peak_read_bytes_per_second(Index bytes) {
     });
   });
   return 4 * static_cast<double>(memory.size()) / seconds;
+}
+
+nlohmann::json limits(const Settings& /*settings*/) {
+  nlohmann::json result = {{"compiler", __VERSION__}};
+  for (const Format format : {Format::f32, Format::bf16, Format::int8}) {
+    const double gops = peak_operations_per_second(format) / 1e9;
+    std::printf("multiply-adds in %s: %.0f GOPS\n", name_of(format), gops);
+    result["gops"][name_of(format)] = gops;
+  }
+  for (const Index megabytes : {1, 35, 500}) {
+    const double rate = peak_read_bytes_per_second(megabytes * 1'000'000) / 1e9;
+    std::printf("reading %td MB: %.0f GB/s\n", megabytes, rate);
+    result["reads"].push_back({{"megabytes", megabytes}, {"gb_per_second", rate}});
+  }
+  return result;
 }
 
 }  // namespace tinylm::bench

@@ -68,6 +68,7 @@ int run(int argc, char** argv) {
       {"quantize", {"size, perplexity on --text, and speed in each format", "base", quantize}},
       {"sampler", {"choosing a token, beside a decoding step", "base", sampler}},
       {"matmul", {"the model's matrix products against the hardware's peak", "poetry", matmul}},
+      {"limits", {"the hardware's multiply-adds and reads", "plain", limits}},
       {"shapes", {"training and inference on shapes that no code was tuned to", "plain", sweep}},
       {"tokenizer", {"training a BPE vocabulary on --text, and encoding it", "poetry", run_tokenizer}}};
 
