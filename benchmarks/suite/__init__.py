@@ -1,0 +1,1 @@
+"""The parts of run_all.py and sweep_programs.py."""
