@@ -4,7 +4,7 @@
 library_packages=(g++ cmake ninja-build libeigen3-dev libutfcpp-dev nlohmann-json3-dev libutf8proc-dev libcli11-dev
                   libopencc-dev)
 # The server, and what the tests run.
-test_packages=(libcpp-httplib-dev pkgconf doctest-dev git strace)
+test_packages=(libcpp-httplib-dev pkgconf doctest-dev git strace locales)
 
 # Installs those of the given Debian packages that are missing, and says which.
 install_missing() {

@@ -1,12 +1,24 @@
 tinylm_need(doctest doctest::doctest)
 
+# The tests start the programs through a shell, so in a cross build each gets a script that names the emulator.
+set(programs_folder ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  set(programs_folder ${CMAKE_CURRENT_BINARY_DIR}/emulated)
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+  foreach(program train generate eval convert tokenize inspect bench serve)
+    file(GENERATE OUTPUT ${programs_folder}/tinylm-${program} FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
+         CONTENT "#!/bin/sh\nexec ${emulator} '${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tinylm-${program}' \"$@\"\n")
+  endforeach()
+  add_compile_definitions(TINYLM_EMULATED)
+endif()
+
 add_library(tinylm_test_main OBJECT main.cpp)
 target_link_libraries(tinylm_test_main PUBLIC doctest::doctest)
 target_include_directories(tinylm_test_main PUBLIC .)
 target_compile_definitions(tinylm_test_main PUBLIC
   TINYLM_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
   TINYLM_SOURCE="${PROJECT_SOURCE_DIR}"
-  TINYLM_PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  TINYLM_PROGRAMS="${programs_folder}")
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 if(NOT TARGET tinylm-serve)

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "tinylm/model/baseline.hpp"
 #include "tinylm/model/token_stream.hpp"
 #include "tinylm/model/transformer.hpp"
 #include "tinylm/text/clean_corpus.hpp"
