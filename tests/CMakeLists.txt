@@ -9,7 +9,6 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
     file(GENERATE OUTPUT ${programs_folder}/tinylm-${program} FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
          CONTENT "#!/bin/sh\nexec ${emulator} '${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tinylm-${program}' \"$@\"\n")
   endforeach()
-  add_compile_definitions(TINYLM_EMULATED)
 endif()
 
 add_library(tinylm_test_main OBJECT main.cpp)

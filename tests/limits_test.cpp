@@ -156,8 +156,8 @@ TEST_CASE("limits: a message quotes only the start of a value, in whole characte
   }
 }
 
-// A sanitizer reserves terabytes of addresses, which `ulimit -v` would deny.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+// A sanitizer or an emulator reserves more addresses than `ulimit -v` would grant.
+#if !defined(TINYLM_INSTRUMENTED)
 TEST_CASE_FIXTURE(Shell, "limits: the programs refuse within 1.5 GB and a minute") {
   const auto refused = [&](const std::string& command, std::initializer_list<std::string_view> words) {
     check_fails("ulimit -v 1500000; " + command + " --threads 1", words);
