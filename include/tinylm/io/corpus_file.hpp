@@ -24,29 +24,24 @@ struct CorpusOptions {
   std::string encoding = "UTF-8";
   /// The field that holds a record's text, if it is none of the usual ones.
   std::string field = {};
-  /// Running text of several lines then ends with a newline, and a single line without. Off for a text to be
-  /// scored.
+  /// Gives running text of several lines its last newline, if that is missing. Off for a text to be scored.
   bool ends_last_line = true;
 };
 
 namespace detail {
 
-inline void end_line(Corpus& corpus) {
-  if (corpus.size() > 0 && !corpus.text().ends_with('\n')) corpus.add({{}, "\n"});
-}
-
-inline void add_running_text(Corpus& corpus, TextReader& file) {
-  std::string block = file.next_block();
-  if (!block.empty()) end_line(corpus);  // files never run together
-  for (; !block.empty(); block = file.next_block()) corpus.add({{}, block});
-}
-
-/// Editors differ on a file's last newline. It is kept only where the text has others for a model to learn.
-inline void settle_last_newline(Corpus& corpus) {
-  const std::size_t first = corpus.text().find('\n');
-  if (first == std::string_view::npos) return;
-  if (first + 1 < corpus.text().size()) return end_line(corpus);
-  corpus.cut_off(first);
+inline void add_running_text(Corpus& corpus, TextReader& file, bool ends_last_line) {
+  const auto end_line = [&] {
+    if (!corpus.text().ends_with('\n')) corpus.add({{}, "\n"});
+  };
+  const std::size_t earlier = corpus.text().size();
+  bool has_lines = false;
+  for (std::string block; !(block = file.next_block()).empty();) {
+    if (earlier > 0 && corpus.text().size() == earlier) end_line();  // files never run together
+    has_lines = has_lines || earlier > 0 || block.find('\n') != std::string::npos;
+    corpus.add({{}, block});
+  }
+  if (ends_last_line && has_lines) end_line();
 }
 
 inline void add_lines_or_paragraphs(Corpus& corpus, TextReader& file, Documents documents) {
@@ -72,7 +67,7 @@ inline void add_file(Corpus& corpus, const std::filesystem::path& path, const Co
     RecordReader(file).for_each(
         [&](const nlohmann::json& record) { add_record(corpus, record, options.field); });
   } else if (options.documents == Documents::file) {
-    add_running_text(corpus, file);
+    add_running_text(corpus, file, options.ends_last_line);
   } else {
     add_lines_or_paragraphs(corpus, file, options.documents);
   }
@@ -128,7 +123,6 @@ inline Corpus read_corpus(std::span<const std::filesystem::path> paths, const Co
     if (corpus.text().size() == size_before)
       throw InputError(paths[i] == "-" ? "standard input" : paths[i].string(), " is empty: it holds no text");
   }
-  if (!corpus.wrapped() && options.ends_last_line) detail::settle_last_newline(corpus);
   return corpus;
 }
 
