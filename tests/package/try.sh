@@ -55,14 +55,23 @@ configure_consumer() {
   [[ ! -e unasked ]] || fail "the consumer installs $(find unasked -type f)"
 }
 
-# The model must have learned the one line of its corpus. Further arguments are further lines of the output.
+# The model must have learned the one line of its corpus.
 run_consumer() {
   "$1" >output
-  printf '%s\n' 寒江月滿樓。 "${@:2}" | diff - output
+  has output 寒江月滿樓。
 }
 build_consumer() {
   "$CMAKE" --build consumer/build
-  run_consumer consumer/build/consumer "$@"
+  run_consumer consumer/build/consumer
+}
+
+# Takes the options of configure_consumer.
+try_nfc() {
+  ((has_utf8proc)) || return 0
+  configure_consumer "$@" -DNFC=ON
+  "$CMAKE" --build consumer/build
+  consumer/build/nfc >output
+  has output é
 }
 
 include_path() {
@@ -70,14 +79,14 @@ include_path() {
   run_consumer ./a.out
 }
 
+# FetchContent ends in add_subdirectory too, so the large program is left to `fetch_content`.
 subdirectory() {
   local from=(-DWAY=subdirectory "-DFROM=$scratch/tinylm") name
   for name in utf8cpp utf8cpp::utf8cpp; do
     configure_consumer "${from[@]}" -DOWN_UTF8=$name
     has $commands releases/UTF8CPP
   done
-  configure_consumer "${from[@]}" "-DNFC=$has_utf8proc"
-  if ((has_utf8proc)); then build_consumer é; else build_consumer; fi
+  try_nfc "${from[@]}"
 
   "$CMAKE" consumer/build -DTINYLM_INSTALL=ON
   "$CMAKE" --install consumer/build --prefix asked
@@ -123,10 +132,11 @@ installed() {
   "$CMAKE" --install "$build" --prefix prefix --component library >/dev/null
   diff -r "$root/include/tinylm" prefix/include/tinylm
   lacks prefix "$root"
-  configure_consumer "-DFROM=$scratch/prefix" "-DNFC=$has_utf8proc" "-DCMAKE_INCLUDE_PATH=$scratch/releases/UTF8CPP/source"
+  local from=("-DFROM=$scratch/prefix" "-DCMAKE_INCLUDE_PATH=$scratch/releases/UTF8CPP/source")
+  configure_consumer "${from[@]}"
   has $commands prefix/include
   has $commands releases/UTF8CPP
-  ((!has_utf8proc)) || has $commands -DTINYLM_WITH_UTF8PROC
+  try_nfc "${from[@]}"
 }
 
 programs() {

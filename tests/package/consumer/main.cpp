@@ -1,5 +1,5 @@
 // Another project's program: trains, saves, loads and generates in the current folder.
-// It is compiled four times, so it includes only what it uses.
+// It is compiled several times, so it includes only what it uses.
 #include <iostream>
 #include <tinylm/generate/generator.hpp>
 #include <tinylm/io/load.hpp>
@@ -14,7 +14,4 @@ int main() {
 
   const auto model = tinylm::load("model", {.weights = tinylm::Weights::int8});
   std::cout << tinylm::generate(model, "風過", {.temperature = 0}, {.max_tokens = 6}).text << "\n";
-#ifdef TINYLM_WITH_UTF8PROC
-  std::cout << tinylm::to_nfc("e\u0301") << "\n";
-#endif
 }
