@@ -1,4 +1,5 @@
 // tinylm-tokenize: text to ids, ids to text, and training a byte-level BPE.
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <filesystem>
@@ -26,23 +27,25 @@ struct Arguments {
 
 /// Numbers between white space or commas, or the JSON that `encode --json` prints.
 std::vector<TokenId> parse_ids(std::string_view text) {
-  constexpr std::string_view separators = " \t\r\n,[]";
+  const auto separates = [](char c) {
+    return c == ' ' || c == ',' || c == '\n' || c == '\r' || c == '\t' || c == '[' || c == ']';
+  };
   text = without_byte_order_mark(text);
-  std::size_t at = text.find_first_not_of(separators);
-  if (at != std::string_view::npos && text[at] == '{') {
+  auto at = std::find_if_not(text.begin(), text.end(), separates);
+  if (at != text.end() && *at == '{') {
     const nlohmann::json ids = parse_json(text, "the input").value("ids", nlohmann::json());
     if (!ids.is_array()) throw InputError("the JSON object has no list of \"ids\"");
     return parse_ids(ids.dump());
   }
   std::vector<TokenId> ids;
-  while (at != std::string_view::npos) {
-    const std::string_view word = text.substr(at, text.find_first_of(separators, at) - at);
+  while (at != text.end()) {
+    const std::string_view word(at, std::find_if(at, text.end(), separates));
     const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), ids.emplace_back());
     if (error != std::errc() || end != word.data() + word.size()) {
       throw InputError("item ", ids.size(), ", \"", Utf8Stream().push(word.substr(0, 20)),
                        "\", is not a token id");
     }
-    at = text.find_first_not_of(separators, at + word.size());
+    at = std::find_if_not(at + word.size(), text.end(), separates);
   }
   return ids;
 }
