@@ -248,6 +248,14 @@ TEST_CASE("the limits on CPUs and memory follow the tightest control group") {
   CHECK(limits("0::/pod/job\n").memory_bytes == 5'000'000'000);
   CHECK(limits("0::/pod\n").memory_bytes == ContainerLimits().memory_bytes);
   CHECK(limits("4:memory:/old\n").memory_bytes == 4096);
+
+  struct SpacesInNumbers : std::numpunct<char> {
+    char do_thousands_sep() const override { return ' '; }
+    std::string do_grouping() const override { return "\3"; }
+  };
+  const std::locale usual = std::locale::global(std::locale(std::locale(), new SpacesInNumbers));
+  CHECK(limits("0::/pod/job\n").cpus == 3);
+  std::locale::global(usual);
 }
 
 #ifdef __linux__

@@ -33,5 +33,5 @@ install_missing "${library_packages[@]}" "${test_packages[@]}" "${packages[@]}"
 cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DTINYLM_TESTS=ON \
   -DCMAKE_CXX_FLAGS_RELEASE="${flags:--O2 -DNDEBUG} -DTINYLM_INSTRUMENTED" \
   -DCMAKE_CROSSCOMPILING_EMULATOR="${emulator// /;}" "${options[@]}" "${@:2}" >/dev/null
-cmake --build "$build" --parallel "$(nproc)"
+cmake --build "$build" --parallel "$(nproc)" -- -k 0
 ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --label-exclude compile

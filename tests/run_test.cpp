@@ -131,6 +131,13 @@ TEST_CASE_FIXTURE(RunFolder, "runs: a NaN stops the run at its step, and the las
   }
 }
 
+TEST_CASE_FIXTURE(RunFolder, "runs: a record nested a million deep is not taken for a run's") {
+  std::filesystem::create_directories(path / "run");
+  overwrite(path / "run" / record_file, R"({"tinylm_version": "0.2.0", "result": {}, "settings": {"a": )" +
+                                            std::string(1'000'000, '[') + std::string(1'000'000, ']') + "}}");
+  CHECK(!read_run_record(path / "run").has_value());
+}
+
 TEST_CASE_FIXTURE(RunFolder, "runs: a second run, a foreign model and the user's files are left alone") {
   TrainingJob first = job();
   const Run running(path / "run", first);

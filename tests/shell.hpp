@@ -15,6 +15,9 @@ class Shell : public ScratchFolder {
  public:
   static constexpr const char* small = " --width 16 --heads 2 --context 16 ";
 
+  /// LeakSanitizer cannot work in a process that is traced.
+  static inline const std::string strace = "strace -E ASAN_OPTIONS=detect_leaks=0 ";
+
   Shell() {
     std::string text;
     for (int i = 0; i < 60; ++i) text += "風過寒江月滿樓。\n";

@@ -1,5 +1,8 @@
 // Sampled softmax against the full one.
+#include "tinylm/nn/shortlist.hpp"
+
 #include "numeric_support.hpp"
+#include "tinylm/nn/initialize.hpp"
 #include "tinylm/train/gradient_check.hpp"
 
 namespace tinylm::test::shortlist {

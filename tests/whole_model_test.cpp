@@ -73,7 +73,7 @@ TEST_CASE("a save into a read-only folder gives the system's reason, and can be 
 
 TEST_CASE_FIXTURE(Shell, "a save syncs the weights before it renames them, and then their folder") {
   save(random_model({.width = 8}), path / "old");
-  REQUIRE(run("strace -y -o trace -e trace=fsync,/^rename tinylm-convert old --out new") == 0);
+  REQUIRE(run(strace + "-y -o trace -e trace=fsync,/^rename tinylm-convert old --out new") == 0);
   const std::string trace = contents(path / "trace");
   const std::size_t rename = trace.find(weights_file);
   REQUIRE(rename != std::string::npos);

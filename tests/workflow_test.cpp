@@ -64,7 +64,7 @@ class Workflow : public Shell {
 
   /// strace's words for each call by which `program` changes a file, such as "fsync:when=3".
   std::vector<std::string> file_calls(const std::string& program) const {
-    REQUIRE_MESSAGE(run("strace -o trace -e trace=write,fsync,/^rename,/^unlink " + program) == 0,
+    REQUIRE_MESSAGE(run(strace + "-o trace -e trace=write,fsync,/^rename,/^unlink " + program) == 0,
                     file("err"));
     std::istringstream lines(file("trace"));
     std::map<std::string, int> counts;
@@ -91,7 +91,7 @@ class Workflow : public Shell {
   }
 
   int run_with_fault(const std::string& call, const char* fault, const std::string& program) const {
-    return run(message("strace -o trace -e inject=", call, ":", fault, " ", program, "; exit $?"));
+    return run(message(strace, "-o trace -e inject=", call, ":", fault, " ", program, "; exit $?"));
   }
 };
 

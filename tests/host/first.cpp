@@ -31,12 +31,7 @@ TEST_CASE("what one file allocates, a file with other -march flags resizes, uses
 }
 
 TEST_CASE("no more threads start than there are CPUs, OpenMP adds none, and idle ones sleep") {
-  set_thread_count(32);
-  const RecipeOptions recipe = {.steps = 1, .layers = 1, .context = 32, .batch = 2};
-  const LanguageModel model = train(Corpus::from_text(std::string(400, 'a')), recipe).model;
-  CHECK(generate(model, "a", {}, {.max_tokens = 3}).text == "aaa");
   if (!std::filesystem::exists("/proc/self/task")) return;
-
   const auto count_threads = [](std::string_view state) {
     int count = 0;
     for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
@@ -44,7 +39,15 @@ TEST_CASE("no more threads start than there are CPUs, OpenMP adds none, and idle
     }
     return count;
   };
-  CHECK(count_threads("State:") == std::min(32, available_cpu_count()));
+  set_thread_count(1);
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));  // a joined thread lingers in /proc
+  const int others = count_threads("State:") - 1;              // an emulator or a sanitizer has its own
+
+  set_thread_count(32);
+  const RecipeOptions recipe = {.steps = 1, .layers = 1, .context = 32, .batch = 2};
+  const LanguageModel model = train(Corpus::from_text(std::string(400, 'a')), recipe).model;
+  CHECK(generate(model, "a", {}, {.max_tokens = 3}).text == "aaa");
+  CHECK(count_threads("State:") - others == std::min(32, available_cpu_count()));
   for (int wait = 0; wait < 1000 && count_threads("(running)") > 1; ++wait)
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   CHECK(count_threads("(running)") == 1);

@@ -1,5 +1,8 @@
 # The library inside hosts with flags of their own. Paths are relative to tests/.
 find_package(OpenMP QUIET)
+if(NOT OpenMP_CXX_FOUND)
+  message(WARNING "OpenMP is not installed, so the host tests run without it")
+endif()
 function(tinylm_host_part name sources)
   add_library(${name} OBJECT ${sources})
   target_link_libraries(${name} PUBLIC tinylm_test_main tinylm::tinylm tinylm_warnings

@@ -15,7 +15,7 @@ class FunctionRef<Result(Arguments...)> {
   template <class Callable>
   FunctionRef(const Callable& callable)  // implicit, so that callers pass lambdas
       : callable_(&callable), call_([](const void* hidden, Arguments... arguments) -> Result {
-          return (*static_cast<const Callable*>(hidden))(arguments...);
+          return static_cast<Result>((*static_cast<const Callable*>(hidden))(arguments...));
         }) {}
 
   Result operator()(Arguments... arguments) const { return call_(callable_, arguments...); }

@@ -53,9 +53,13 @@ inline void check_holds_no_model(const std::filesystem::path& folder, const char
 /// The folder's run.json, if it has one that a run wrote.
 inline std::optional<nlohmann::json> read_run_record(const std::filesystem::path& folder) {
   if (!detail::folder_holds(folder, record_file)) return std::nullopt;
-  nlohmann::json record = nlohmann::json::parse(read_file(folder / record_file), nullptr, false);
-  if (!record.contains("tinylm_version") || !record.contains("settings")) return std::nullopt;
-  return record;
+  const std::string text = read_small_file(folder / record_file);
+  try {
+    nlohmann::json record = parse_json(text, record_file, detail::JsonLimits::most_values_in_a_file);
+    if (record.contains("tinylm_version") && record.contains("settings")) return record;
+  } catch (const FileError&) {  // Then it is someone else's file.
+  }
+  return std::nullopt;
 }
 
 /// Throws unless a run with these options would lose nothing that the user has not given up.

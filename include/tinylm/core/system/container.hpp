@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <fstream>
 #include <limits>
+#include <locale>
 #include <string>
 
 #include "tinylm/core/numbers.hpp"
@@ -20,7 +21,9 @@ namespace detail {
 /// "No limit" reads as 0 in version 2 ("max"), and as -1 or a huge number in version 1.
 [[gnu::cold]] inline Index number_in(const std::string& group, const char* file, int place = 0) {
   Index numbers[2] = {};
-  std::ifstream(group + "/" + file) >> numbers[0] >> numbers[1];
+  std::ifstream text(group + "/" + file);
+  text.imbue(std::locale::classic());  // in French, "200000 100000" would be one number
+  text >> numbers[0] >> numbers[1];
   return std::max<Index>(numbers[place], 0);
 }
 

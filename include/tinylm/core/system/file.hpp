@@ -149,13 +149,10 @@ inline Index SystemFile::read_some_at(Index offset, std::span<std::byte> bytes) 
 inline Index SystemFile::size() const { return stream_.seekg(0, std::ios::end).tellg(); }
 
 inline void SystemFile::write(std::span<const std::byte> bytes) {
-  if (!stream_.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes))) fail("write");
+  if (!stream_.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes)).flush()) fail("write");
 }
 
-inline void SystemFile::sync() {
-  if (!stream_.flush()) fail("write");
-}
-
+inline void SystemFile::sync() {}
 inline void SystemFile::lock() {}
 inline bool SystemFile::try_lock() { return false; }
 inline bool SystemFile::claim() { return true; }

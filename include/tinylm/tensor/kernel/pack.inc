@@ -112,7 +112,7 @@ void quantize_lines(const PackJob job) {
       }
       const std::uint32_t correction = 0 - int8_offset * sum_of_lanes(sum)[0];
       group_numbers[0] = scale;
-      std::memcpy(group_numbers + 1, &correction, sizeof correction);
+      __builtin_memcpy(group_numbers + 1, &correction, sizeof correction);
     }
   }
 }

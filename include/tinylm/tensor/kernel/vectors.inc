@@ -1,17 +1,18 @@
-// Vectors of `lanes` 32-bit numbers, in the notation that g++ and clang share.
+// Vectors of `lanes` 32-bit numbers, in the notation that g++ and clang share. They are copied by the
+// builtin, because a fortified memcpy cannot be inlined into every target.
 
 using LaneNumbers = std::make_integer_sequence<int, lanes>;
 
 template <class Vector = Floats>
 TINYLM_INLINE Vector load(const float* from) {
   Vector vector;
-  std::memcpy(&vector, from, sizeof vector);
+  __builtin_memcpy(&vector, from, sizeof vector);
   return vector;
 }
 
 template <class Vector>
 TINYLM_INLINE void store(Vector vector, float* to) {
-  std::memcpy(to, &vector, sizeof vector);
+  __builtin_memcpy(to, &vector, sizeof vector);
 }
 
 template <int... lane>
@@ -33,7 +34,7 @@ TINYLM_INLINE void store(Floats vector, float* to, Index count) {
 
 TINYLM_INLINE Cells broadcast(const float* cell) {
   std::uint32_t bits;
-  std::memcpy(&bits, cell, sizeof bits);
+  __builtin_memcpy(&bits, cell, sizeof bits);
   return Cells{} + bits;
 }
 
