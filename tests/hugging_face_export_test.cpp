@@ -69,6 +69,19 @@ TEST_CASE("only a model with Qwen's own pipeline is exported as qwen2, which imp
 }
 #endif
 
+TEST_CASE("a begin token that is part of a character is written by its spelling") {
+  BpeDefinition bpe = train_bpe({}, 259).definition();
+  const TokenId lead_byte = BpeTokenizer(bpe).encode("月")[0];
+  bpe.added_tokens.push_back({lead_byte, "æ"});
+  bpe.template_prefix = {lead_byte};
+  LanguageModel model = make_model({.model = {.width = 8}}, std::make_shared<BpeTokenizer>(bpe));
+  model.text.begin_id = lead_byte;
+  const ScratchFolder folder;
+  export_to_transformers(model, folder.path);
+  CHECK(load_tokenizer(folder.path)->template_prefix()[0] == lead_byte);
+  CHECK(read_json_file(folder.path / tokenizer_config_file)["bos_token"] == "æ");
+}
+
 TEST_CASE("an export that transformers cannot represent says why and writes nothing") {
   const ScratchFolder folder;
   const std::map<std::string, std::string> reasons = {

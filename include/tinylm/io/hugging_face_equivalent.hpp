@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "tinylm/io/hugging_face_config.hpp"
+#include "tinylm/io/tokenizer_json_writer.hpp"
 #include "tinylm/text/bpe_tokenizer.hpp"
 
 namespace tinylm::detail {
@@ -60,7 +61,7 @@ inline nlohmann::json tokenizer_config(const LanguageModel& model) {
                          {"clean_up_tokenization_spaces", false},
                          {"model_max_length", model.network.config().context}};
   const auto name = [&](const char* role, std::optional<TokenId> id) {
-    if (id && model.tokenizer->is_special(*id)) json[role] = model.tokenizer->token_bytes(*id);
+    if (id && model.tokenizer->is_special(*id)) json[role] = TokenizerWriter::spelling(*model.tokenizer, *id);
   };
   name("bos_token", model.text.begin_id);
   name("eos_token", model.text.end_ids.empty() ? std::nullopt : std::optional(model.text.end_ids[0]));

@@ -44,13 +44,22 @@ class TokenizerWriter {
     return file;
   }
 
+  /// A token's name in the file. Unlike its bytes, which may be part of a character, that is valid UTF-8.
+  static std::string spelling(const Tokenizer& tokenizer, TokenId id) {
+    const auto* bpe = dynamic_cast<const BpeTokenizer*>(&tokenizer);
+    const bool is_spelled = bpe != nullptr && id < std::ssize(bpe->definition().tokens) &&
+                            !bpe->definition().unspelled.contains(id);
+    return is_spelled ? byte_alphabet.spell(tokenizer.token_bytes(id))
+                      : std::string(tokenizer.token_bytes(id));
+  }
+
   /// A post-processor that puts `prefix` before a text.
   /// The format also demands a template for pairs of texts; each of the two gets the prefix.
   static Json prefix_template(const Tokenizer& tokenizer, std::span<const TokenId> prefix) {
     Json processor = {{"type", "TemplateProcessing"}};
     const auto append_text = [&](const char* form, const char* text, int type_id) {
       for (const TokenId id : prefix) {
-        const std::string name(tokenizer.token_bytes(id));
+        const std::string name = spelling(tokenizer, id);
         processor[form].push_back({{"SpecialToken", {{"id", name}, {"type_id", type_id}}}});
         processor["special_tokens"][name] = {
             {"id", name}, {"ids", Json::array({id})}, {"tokens", Json::array({name})}};
@@ -78,12 +87,6 @@ class TokenizerWriter {
                                       {"rstrip", false}});
     }
     return file;
-  }
-
-  static std::string spelling(const BpeTokenizer& tokenizer, TokenId id) {
-    const BpeDefinition& bpe = tokenizer.definition();
-    const bool is_spelled = id < std::ssize(bpe.tokens) && !bpe.unspelled.contains(id);
-    return is_spelled ? byte_alphabet.spell(bpe.tokens[id]) : std::string(tokenizer.token_bytes(id));
   }
 
   static Json byte_level(bool use_regex) {
