@@ -24,6 +24,8 @@ endif()
 
 add_library(tinylm_compiled OBJECT programs/library.cpp)
 target_include_directories(tinylm_compiled PUBLIC programs)
+# Sanitized code is slow to optimize, so that build type optimizes only the model.
+target_compile_options(tinylm_compiled PRIVATE $<$<CONFIG:Sanitize>:-O1>)
 target_link_libraries(tinylm_compiled PUBLIC tinylm_flags CLI11::CLI11)
 
 foreach(program train generate eval convert)

@@ -31,7 +31,7 @@ endif()
 target_link_libraries(tinylm-tests PRIVATE tinylm_test_main tinylm_compiled)
 target_compile_definitions(tinylm-tests PRIVATE $<TARGET_PROPERTY:tinylm-train,COMPILE_DEFINITIONS>)  # has it OpenCC?
 # The model comes optimized from tinylm_compiled. The tests' own code builds quickly, and keeps Eigen's assertions.
-target_compile_options(tinylm-tests PRIVATE -Og -UNDEBUG)
+target_compile_options(tinylm-tests PRIVATE $<$<NOT:$<CONFIG:Sanitize>>:-Og> -UNDEBUG)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
   # False alarms in its own AVX-512 header, when that comes in ahead of tensor.hpp's guard.
   target_compile_options(tinylm-tests PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)

@@ -166,6 +166,8 @@ TEST_CASE_FIXTURE(Shell, "limits: the programs refuse within 1.5 GB and a minute
   write_hollow_model(*this, four_terabytes);
   refused(generate, {"the model needs", "MB"});
   refused(train + "poems.txt --context 16 --width 65536 --layers 100", {"needs", "MB"});
+  refused(train + "poems.txt --preset classic --context 16 --width 1024 --layers 6",
+          {"training needs", "MB"});
 
   const std::string zeros = list_of_zeros(5'000'001);
   write(config_file, zeros);

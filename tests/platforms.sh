@@ -9,15 +9,15 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/examples/packages.sh"
 name=${1:?"usage: $0 address|thread|arm|no-avx [CMAKE_ARGUMENT...]"}
 build=$root/build/$name
-packages=() options=() flags= emulator=
+packages=() options=() type=Emulate flags="-O2 -DNDEBUG" emulator=
 
 case $name in
   address)
     packages=(clang-16 libclang-rt-16-dev libomp-16-dev)
     options=(-DCMAKE_CXX_COMPILER=clang++-16)
-    flags="-O1 -fsanitize=address,undefined -fno-sanitize-recover=all" ;;
+    type=Sanitize flags="-fsanitize=address,undefined -fno-sanitize-recover=all" ;;
   thread)
-    flags="-O1 -fsanitize=thread" ;;
+    type=Sanitize flags=-fsanitize=thread ;;
   arm)
     packages=(g++-aarch64-linux-gnu qemu-user)
     options=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++)
@@ -31,7 +31,7 @@ esac
 
 install_missing "${library_packages[@]}" "${test_packages[@]}" "${packages[@]}"
 cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DTINYLM_TESTS=ON \
-  -DCMAKE_CXX_FLAGS_RELEASE="${flags:--O2 -DNDEBUG} -DTINYLM_INSTRUMENTED" \
+  -DCMAKE_BUILD_TYPE=$type -DCMAKE_CXX_FLAGS="$flags -DTINYLM_INSTRUMENTED" \
   -DCMAKE_CROSSCOMPILING_EMULATOR="${emulator// /;}" "${options[@]}" "${@:2}" >/dev/null
 cmake --build "$build" --parallel "$(nproc)" -- -k 0
 ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --label-exclude compile

@@ -79,7 +79,9 @@ inline std::shared_ptr<const Tokenizer> read_tokenizer(const ModelFolder& folder
   return naming_file(folder.path_of(tokenizer_file), [&] { return tokenizer_from_json(vocabulary); });
 }
 
-inline LanguageModel load_from(const ModelFolder& folder, const LoadOptions& options) {
+/// A template, so that a project can compile the readers once: see examples/programs/library.hpp.
+template <class = void>
+LanguageModel load_from(const ModelFolder& folder, const LoadOptions& options) {
   const nlohmann::json config = folder.read(config_file);
   const auto family = naming_file(folder.path_of(config_file), [&] { return family_of(config); });
   const std::vector<TokenId> end_ids = family ? generation_end_ids(folder) : std::vector<TokenId>();

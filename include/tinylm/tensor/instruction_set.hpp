@@ -49,44 +49,52 @@ struct InstructionSet {
     }                                                                          \
   }
 
-/// The sets that this CPU can run, slowest first.
-inline const std::vector<InstructionSet>& available_instruction_sets() {
-  static const std::vector<InstructionSet> available = [] {
-    using namespace kernel;
-    std::vector sets = {TINYLM_INSTRUCTION_SET(portable)};
+namespace detail {
+
+/// A template, so that a project can compile the kernels once: see examples/programs/library.hpp.
+template <class = void>
+std::vector<InstructionSet> detect_instruction_sets() {
+  using namespace kernel;
+  std::vector sets = {TINYLM_INSTRUCTION_SET(portable)};
 #if defined(__x86_64__)
-    __builtin_cpu_init();
-    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return sets;
-    sets.push_back(TINYLM_INSTRUCTION_SET(avx2));
-    if (unsigned features = 0, unused = 0;  // clang's builtin does not know this one
-        __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) != 0 && (features & bit_AVXVNNI) != 0) {
-      sets.push_back(sets.back().extended(
-          "avx_vnni", Format::int8, {avx2::pack<avx2::Int8>, avx2::vnni::multiply<avx2::vnni::DotInt8>}));
-    }
-    if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq") ||
-        !__builtin_cpu_supports("avx512vl")) {
-      return sets;
-    }
-    sets.push_back(TINYLM_INSTRUCTION_SET(avx512));
-    if (!__builtin_cpu_supports("avx512vnni")) return sets;
-    sets.push_back(
-        sets.back().extended("avx512_vnni", Format::int8,
-                             {avx512::pack<avx512::Int8>, avx512::vnni::multiply<avx512::vnni::DotInt8>}));
-    if (!__builtin_cpu_supports("avx512bf16")) return sets;
-    sets.push_back(
-        sets.back().extended("avx512_bf16", Format::bf16, avx512::bf16::kernels<avx512::bf16::DotBf16>));
-#elif defined(__aarch64__)
-    sets.push_back(TINYLM_INSTRUCTION_SET(neon));
-    if (!has_arm_dot_product()) return sets;
-    sets.push_back(sets.back().extended("neon_dot", Format::int8,
-                                        {neon::pack<neon::Int8>, neon::dot::multiply<neon::dot::DotInt8>}));
-#endif
+  __builtin_cpu_init();
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return sets;
+  sets.push_back(TINYLM_INSTRUCTION_SET(avx2));
+  if (unsigned features = 0, unused = 0;  // clang's builtin does not know this one
+      __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) != 0 && (features & bit_AVXVNNI) != 0) {
+    sets.push_back(sets.back().extended("avx_vnni", Format::int8,
+                                        {avx2::pack<avx2::Int8>, avx2::vnni::multiply<avx2::vnni::DotInt8>}));
+  }
+  if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq") ||
+      !__builtin_cpu_supports("avx512vl")) {
     return sets;
-  }();
-  return available;
+  }
+  sets.push_back(TINYLM_INSTRUCTION_SET(avx512));
+  if (!__builtin_cpu_supports("avx512vnni")) return sets;
+  sets.push_back(
+      sets.back().extended("avx512_vnni", Format::int8,
+                           {avx512::pack<avx512::Int8>, avx512::vnni::multiply<avx512::vnni::DotInt8>}));
+  if (!__builtin_cpu_supports("avx512bf16")) return sets;
+  sets.push_back(
+      sets.back().extended("avx512_bf16", Format::bf16, avx512::bf16::kernels<avx512::bf16::DotBf16>));
+#elif defined(__aarch64__)
+  sets.push_back(TINYLM_INSTRUCTION_SET(neon));
+  if (!has_arm_dot_product()) return sets;
+  sets.push_back(sets.back().extended("neon_dot", Format::int8,
+                                      {neon::pack<neon::Int8>, neon::dot::multiply<neon::dot::DotInt8>}));
+#endif
+  return sets;
 }
 
+}  // namespace detail
+
 #undef TINYLM_INSTRUCTION_SET
+
+/// The sets that this CPU can run, slowest first.
+inline const std::vector<InstructionSet>& available_instruction_sets() {
+  static const std::vector<InstructionSet> available = detail::detect_instruction_sets();
+  return available;
+}
 
 namespace detail {
 

@@ -164,7 +164,7 @@ class PackedView {
   template <class Stored>
   void read_column_as(Index col, auto* out, const auto& decode) const {
     check_fits("unpack", 0, col, {rows(), 1});
-    constexpr Index per_cell = sizeof(Scalar) / sizeof(Stored);
+    constexpr Index per_cell = Index{sizeof(Scalar)} / Index{sizeof(Stored)};
     const Scalar* source = cell(0, col);
     for (Index row = 0, end = rows(); row < end; row += per_cell, source += kernel::strip_lines) {
       const auto stored = std::bit_cast<std::array<Stored, per_cell>>(*source);

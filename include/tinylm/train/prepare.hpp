@@ -53,7 +53,7 @@ inline std::vector<std::string_view> sample_texts(const Corpus& corpus, Index by
 /// Characters for a `bpe_size` of 0. Only the training text may be shown to it.
 inline std::shared_ptr<const Tokenizer> train_tokenizer(const Corpus& corpus, Index bpe_size = 0) {
   if (bpe_size == 0) return std::make_shared<CharTokenizer>(corpus.text());
-  // Learning takes some 40 bytes for each byte of distinct words, and in Chinese nearly all are distinct.
+  // Learning takes some 22 bytes for each byte of distinct words, and in Chinese nearly all are distinct.
   return std::make_shared<BpeTokenizer>(train_bpe(sample_texts(corpus, 32 << 20), bpe_size));
 }
 
@@ -117,8 +117,7 @@ struct TrainedModel {
 
 /// Everything at once: holds some text out, builds a vocabulary from the rest, and trains a new model.
 template <class = void>  // so that only a program that trains compiles the backward pass
-TrainedModel train(Corpus corpus, const RecipeOptions& wishes = {},
-                          const TrainCallbacks& callbacks = {}) {
+TrainedModel train(Corpus corpus, const RecipeOptions& wishes = {}, const TrainCallbacks& callbacks = {}) {
   const Stopwatch clock;
   TrainingJob job = prepare_training(hold_out(std::move(corpus), wishes.valid_fraction), wishes);
   const TrainProgress progress =
