@@ -56,6 +56,14 @@ TEST_CASE("steady training and decoding steps allocate nothing") {
 [[gnu::noinline]] void* operator new(std::size_t bytes, std::align_val_t alignment) {
   return tinylm::test::allocations::allocate(bytes, static_cast<std::size_t>(alignment));
 }
+// A sanitizer's own versions of these would not call the two above.
+void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept { return operator new(bytes); }
+void* operator new(std::size_t bytes, std::align_val_t alignment, const std::nothrow_t&) noexcept {
+  return operator new(bytes, alignment);
+}
+[[gnu::noinline]] void operator delete(void* memory, std::size_t, std::align_val_t) noexcept {
+  std::free(memory);
+}
 [[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
 [[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
 [[gnu::noinline]] void operator delete(void* memory, std::align_val_t) noexcept { std::free(memory); }

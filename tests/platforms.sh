@@ -15,7 +15,8 @@ case $name in
   address)
     packages=(clang-16 libclang-rt-16-dev libomp-16-dev)
     options=(-DCMAKE_CXX_COMPILER=clang++-16)
-    type=Sanitize flags="-fsanitize=address,undefined -fno-sanitize-recover=all" ;;
+    # The check of virtual tables writes to pipes, which would upset the tests that count a program's writes.
+    type=Sanitize flags="-fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all" ;;
   thread)
     type=Sanitize flags=-fsanitize=thread ;;
   arm)

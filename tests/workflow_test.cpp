@@ -64,7 +64,7 @@ class Workflow : public Shell {
 
   /// strace's words for each call by which `program` changes a file, such as "fsync:when=3".
   std::vector<std::string> file_calls(const std::string& program) const {
-    REQUIRE_MESSAGE(run(strace + "-o trace -e trace=write,fsync,/^rename,/^unlink " + program) == 0,
+    REQUIRE_MESSAGE(run(strace + "-y -o trace -e trace=write,fsync,/^rename,/^unlink " + program) == 0,
                     file("err"));
     std::istringstream lines(file("trace"));
     std::map<std::string, int> counts;
@@ -72,7 +72,8 @@ class Workflow : public Shell {
     for (std::string line; std::getline(lines, line) && !line.starts_with("+++");) {
       const std::string name = line.substr(0, line.find('('));
       ++counts[name];
-      if (!line.starts_with("write(1,") && !line.starts_with("write(2,"))
+      const bool is_printing = line.starts_with("write(1<") || line.starts_with("write(2<");
+      if (!is_printing && line.find("/tsan.") == std::string::npos)  // ThreadSanitizer has a file of its own
         calls.push_back(message(name, ":when=", counts[name]));
     }
     return calls;
@@ -315,6 +316,7 @@ TEST_CASE_FIXTURE(Workflow, "workflow: a corpus at the edge trains, or is told w
   CHECK(says("err", "a vocabulary of only"));
 }
 
+#if !defined(TINYLM_INSTRUMENTED)  // or else most of the memory is not ours
 TEST_CASE_FIXTURE(Workflow,
                   "workflow: a large corpus takes 4 bytes a token, with no copy of its text beside") {
   std::string text;
@@ -327,6 +329,7 @@ TEST_CASE_FIXTURE(Workflow,
     CHECK(result["peak_memory_bytes"] < 4 * tokens + 36'000'000);
   }
 }
+#endif
 
 TEST_CASE_FIXTURE(Workflow, "workflow: the demo fetches only the Tang poems of the pinned commit") {
   REQUIRE(
