@@ -12,10 +12,10 @@ namespace tinylm::test::host_process {
 class GermanLocale {
  public:
   GermanLocale() {
-    REQUIRE_MESSAGE(shell_.run("localedef -i de_DE -f ISO-8859-1 ./german") == 0,
+    REQUIRE_MESSAGE(shell_.run("localedef -i de_DE -f ISO-8859-1 ./comma") == 0,
                     contents(shell_.path / "err"));
     setenv("LOCPATH", shell_.path.c_str(), 1);
-    std::locale::global(std::locale("german"));
+    std::locale::global(std::locale("comma"));
     REQUIRE(std::to_string(0.5) == "0,500000");
   }
   GermanLocale(const GermanLocale&) = delete;

@@ -18,6 +18,7 @@ case $name in
     # The check of virtual tables writes to pipes, which would upset the tests that count a program's writes.
     type=Sanitize flags="-fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all" ;;
   thread)
+    export TSAN_OPTIONS=suppressions=$root/tests/thread_sanitizer.supp
     type=Sanitize flags=-fsanitize=thread ;;
   arm)
     packages=(g++-aarch64-linux-gnu qemu-user)
