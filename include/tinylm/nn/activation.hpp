@@ -30,7 +30,9 @@ struct TanhGelu {
 
   static auto gate(const auto& x) { return half + half * (x * (linear + cubic * x.square())).tanh(); }
   static auto gate_slope(const auto& x, const auto& gate) {
-    return gate * (Scalar{1} - gate) * (2 * linear + 6 * cubic * x.square());
+    // Past ±5 the gate is flat, but on Arm it stops a rounding error short of 0 and 1, which x² would
+    // magnify.
+    return gate * (Scalar{1} - gate) * (2 * linear + 6 * cubic * x.square().min(Scalar{25}));
   }
 };
 
