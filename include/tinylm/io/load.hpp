@@ -116,13 +116,12 @@ LanguageModel load_from(const ModelFolder& folder, const LoadOptions& options) {
 }  // namespace detail
 
 inline LanguageModel load(const std::filesystem::path& path, const LoadOptions& options = {}) {
-  while (true) {
-    const ModelFolder folder(path);
-    try {
-      return detail::load_from(folder, options);
-    } catch (const Error&) {
-      if (!folder.was_replaced()) throw;  // or else a save came between our reads, and we start again
-    }
+  const ModelFolder folder(path);
+  try {
+    return detail::load_from(folder, options);
+  } catch (const Error&) {  // A save may have come between our reads. None can while we hold the lock.
+    const FolderLock lock(path);
+    return detail::load_from(ModelFolder(path), options);
   }
 }
 

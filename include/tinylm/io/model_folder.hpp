@@ -124,9 +124,6 @@ class ModelFolder {
                                            {tokenizer_file, detail::json_digest(read(tokenizer_file))}});
   }
 
-  /// Whether the folder now holds another model than the one that was opened.
-  bool was_replaced() const { return ModelFolder(folder_).metadata_ != metadata_; }
-
  private:
   std::string saved_digest(const std::string& name) const {
     const auto found = metadata_.find(detail::digest_key(name));
