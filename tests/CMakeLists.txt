@@ -6,8 +6,9 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
   set(programs_folder ${CMAKE_CURRENT_BINARY_DIR}/emulated)
   list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
   foreach(program train generate eval convert tokenize inspect bench serve)
-    file(GENERATE OUTPUT ${programs_folder}/tinylm-${program} FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
-         CONTENT "#!/bin/sh\nexec ${emulator} '${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tinylm-${program}' \"$@\"\n")
+    file(GENERATE OUTPUT ${programs_folder}/tinylm-${program}
+         CONTENT "#!/bin/sh\nexec ${emulator} '${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tinylm-${program}' \"$@\"\n"
+         FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
   endforeach()
 endif()
 

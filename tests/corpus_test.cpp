@@ -109,7 +109,7 @@ TEST_CASE("corpus files: byte-order marks and the CR of CRLF are dropped") {
   CHECK(texts(read("a.jsonl", "\uFEFF{\"text\":\"a\\r\\nb\"}\r\n")) == Texts{"a\nb"});
 }
 
-TEST_CASE("corpus files: another encoding must be named") {
+TEST_CASE("corpus files: another encoding must be named" * doctest::skip(!has_encodings)) {
   const std::string gbk = "ab\xB4\xBA\xC3\xDF\r\n";
   check_error<InputError>([&] { read("gbk.txt", gbk); }, {"gbk.txt", "byte 2", "--encoding"});
   check_error<InputError>([&] { read("cut.txt", "\uFEFF\r\n\xE6\x9C"); }, {"cut.txt", "byte 5"});
@@ -214,7 +214,8 @@ TEST_CASE("corpus files: nothing depends on where a block ends") {
     CHECK(read("a.txt", file).text() == head + "🌙\n月\n\nb\uFEFF\n");
     CHECK(texts(read("a.txt", file, {Documents::line})) == Texts{head + "🌙", "月", "b\uFEFF"});
     CHECK(texts(read("a.txt", file, {Documents::paragraph})) == Texts{head + "🌙\n月", "b\uFEFF"});
-    CHECK(read("a.txt", head + "\xB4\xBA\xC3\xDF", {.encoding = "GBK"}).text() == head + "春眠");
+    if (has_encodings)
+      CHECK(read("a.txt", head + "\xB4\xBA\xC3\xDF", {.encoding = "GBK"}).text() == head + "春眠");
     check_error<InputError>([&] { read("a.txt", message(head, "\xFF", head)); },
                             {message("byte ", head.size(), ";")});
   }

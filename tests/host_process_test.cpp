@@ -15,7 +15,8 @@ class GermanLocale {
     REQUIRE_MESSAGE(shell_.run("localedef -i de_DE -f ISO-8859-1 ./comma") == 0,
                     contents(shell_.path / "err"));
     setenv("LOCPATH", shell_.path.c_str(), 1);
-    std::locale::global(std::locale("comma"));
+    std::setlocale(LC_ALL, "comma");
+    std::locale::global(std::locale(std::locale(), new Punctuation));  // by name, glibc would leak LOCPATH
     REQUIRE(std::to_string(0.5) == "0,500000");
   }
   GermanLocale(const GermanLocale&) = delete;
@@ -25,6 +26,12 @@ class GermanLocale {
   }
 
  private:
+  struct Punctuation : std::numpunct<char> {
+    char do_decimal_point() const override { return ','; }
+    char do_thousands_sep() const override { return '.'; }
+    std::string do_grouping() const override { return "\3"; }
+  };
+
   Shell shell_;
 };
 

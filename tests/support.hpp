@@ -15,6 +15,12 @@
 
 namespace tinylm::test {
 
+#if defined(TINYLM_INSTRUMENTED) && defined(__aarch64__)
+inline constexpr bool has_encodings = false;  // Debian's C library for cross builds lacks iconv's tables
+#else
+inline constexpr bool has_encodings = true;
+#endif
+
 inline std::filesystem::path fixture(std::string_view name) {
   return std::filesystem::path(TINYLM_FIXTURES) / name;
 }

@@ -262,7 +262,7 @@ TEST_CASE_FIXTURE(Workflow, "workflow: however a corpus was saved, the weights a
   write("spaced.txt", "\n" + joined("\r\n \r\n\r\n"));
   CHECK(fingerprint("spaced.txt --documents line") == lines);
   REQUIRE(run("mkdir gbk && iconv -t GB18030 poems.txt > gbk/poems.txt") == 0);
-  CHECK(fingerprint("gbk --encoding GB18030") == running);
+  if (has_encodings) CHECK(fingerprint("gbk --encoding GB18030") == running);
   write("a.jsonl", R"({"text":")" + joined("\"}\n{\"text\":\"") + "\"}");
   write("B c.JSON", "\uFEFF[{\"body\":[\"" + joined("\"]},\r\n{\"body\":[\"") + "\"]}]");
   CHECK(fingerprint("'B c.JSON' --field body") == fingerprint("a.jsonl"));
