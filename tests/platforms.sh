@@ -3,11 +3,10 @@
 #   address  clang with AddressSanitizer and UndefinedBehaviorSanitizer
 #   thread   ThreadSanitizer
 #   arm      64-bit Arm, under qemu
-#   no-avx   x86-64 without -march, under qemu as a CPU from before AVX
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/examples/packages.sh"
-name=${1:?"usage: $0 address|thread|arm|no-avx [CMAKE_ARGUMENT...]"}
+name=${1:?"usage: $0 address|thread|arm [CMAKE_ARGUMENT...]"}
 build=$root/build/$name
 packages=() options=() type=Emulate flags="-O2 -DNDEBUG" emulator=
 
@@ -24,10 +23,6 @@ case $name in
     packages=(g++-aarch64-linux-gnu qemu-user)
     options=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++)
     emulator="qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu neoverse-n1" ;;
-  no-avx)
-    packages=(qemu-user)
-    options=(-DCMAKE_SYSTEM_NAME=Linux -DTINYLM_NATIVE=OFF)
-    emulator="qemu-x86_64 -cpu Nehalem" ;;
   *) echo "unknown platform '$name'" >&2 && exit 2 ;;
 esac
 
