@@ -105,13 +105,13 @@ TEST_CASE("corpus: records without a prompt or a newline are as good as lines") 
 }
 
 TEST_CASE("corpus files: byte-order marks and the CR of CRLF are dropped") {
-  CHECK(read("a.txt", "\uFEFF月\r\n\r\n\uFEFFa\rb\r\n").text() == "月\n\na\rb\n");
+  CHECK(read("a.txt", "\uFEFF月\r\n\r\n\uFEFFa\rb\r\n").text() == "月\n\na\nb\n");
   CHECK(texts(read("a.jsonl", "\uFEFF{\"text\":\"a\\r\\nb\"}\r\n")) == Texts{"a\nb"});
 }
 
 TEST_CASE("corpus files: another encoding must be named" * doctest::skip(!has_encodings)) {
   const std::string gbk = "ab\xB4\xBA\xC3\xDF\r\n";
-  check_error<InputError>([&] { read("gbk.txt", gbk); }, {"gbk.txt", "byte 2", "--encoding"});
+  check_error<InputError>([&] { read("gbk.txt", gbk); }, {"gbk.txt", "byte 2", "`encoding`"});
   check_error<InputError>([&] { read("cut.txt", "\uFEFF\r\n\xE6\x9C"); }, {"cut.txt", "byte 5"});
   CHECK(read("a.txt", gbk, {.encoding = "GBK"}).text() == "ab春眠\n");
   CHECK(read("a.txt", std::string("\xFF\xFE\x08\x67\r\0\n\0", 8), {.encoding = "UTF-16"}).text() == "月\n");

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <exception>
 #include <iostream>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <string>
+#include <vector>
 
 #include "process.hpp"
 #include "tinylm/core/thread_pool.hpp"
@@ -42,12 +44,29 @@ class Program : public CLI::App {
     } catch (const std::bad_alloc&) {
       std::cerr << get_name() << ": out of memory\n";
     } catch (const std::exception& error) {
-      std::cerr << get_name() << ": " << error.what() << '\n';
+      std::cerr << get_name() << ": " << with_flags(error.what()) << '\n';
     }
     return 1;
   }
 
  private:
+  /// The library's errors name an option as `valid_fraction`. Our users know it as --valid-fraction.
+  std::string with_flags(std::string text) const {
+    std::vector<const CLI::App*> commands = {this};
+    for (const CLI::App* command : get_subcommands()) commands.push_back(command);
+    for (const CLI::App* command : commands) {
+      for (const CLI::Option* flag : command->get_options()) {
+        for (const std::string& name : flag->get_lnames()) {
+          std::string option = '`' + name + '`';
+          std::ranges::replace(option, '-', '_');
+          for (std::size_t at = 0; (at = text.find(option, at)) != text.npos;)
+            text.replace(at, option.size(), "--" + name);
+        }
+      }
+    }
+    return text;
+  }
+
   int threads_ = thread_count();
   bool json_ = false;
 };

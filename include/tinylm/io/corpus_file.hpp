@@ -12,7 +12,7 @@
 #include "tinylm/io/corpus_paths.hpp"
 #include "tinylm/io/record_reader.hpp"
 #include "tinylm/io/record_text.hpp"
-#include "tinylm/io/text_reader.hpp"
+#include "tinylm/io/text_file.hpp"
 #include "tinylm/text/corpus.hpp"
 
 namespace tinylm {

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "tinylm/io/json_file.hpp"
-#include "tinylm/io/text_reader.hpp"
+#include "tinylm/io/text_file.hpp"
 
 namespace tinylm {
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "tinylm/io/text_reader.hpp"
+#include "tinylm/io/text_file.hpp"
 #include "tinylm/text/corpus.hpp"
 
 namespace tinylm::detail {
@@ -24,7 +24,7 @@ inline std::string field_text(const nlohmann::json& record, const std::string& f
   } else {
     append(value);
   }
-  drop_marks_and_returns(text);
+  normalize_lines(text, Edition::latest);
   return text;
 }
 

@@ -1,4 +1,5 @@
-// Reads a text file of any size, a block at a time, as UTF-8 without byte-order marks and CRLF.
+// The one way to read a user's text: corpora, prompts, blocklists and keys.
+// It comes as UTF-8, with LF at each line's end and without byte-order marks. Text with a NUL is refused.
 #pragma once
 
 #include <algorithm>
@@ -13,13 +14,20 @@
 
 #include "tinylm/core/file.hpp"
 #include "tinylm/core/system/encoding.hpp"
+#include "tinylm/io/small_file.hpp"
+#include "tinylm/text/edition.hpp"
 #include "tinylm/text/utf8.hpp"
 
 namespace tinylm {
 namespace detail {
 
-/// Removes the CR of CRLF, and a byte-order mark at the start of any line: `cat` leaves them mid-file.
-inline void drop_marks_and_returns(std::string& text, bool starts_a_line = true) {
+/// Turns CRLF and CR into LF, and drops a byte-order mark at the start of any line: `cat` leaves them there.
+inline void normalize_lines(std::string& text, Edition edition, bool starts_a_line = true) {
+  if (edition != Edition::first) {
+    for (std::size_t at = 0; (at = text.find('\r', at)) != text.npos; ++at) {
+      if (text[at + 1] != '\n') text[at] = '\n';
+    }
+  }
   std::size_t kept = 0;
   for (std::string_view rest = text; !rest.empty(); starts_a_line = true) {
     std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
@@ -33,16 +41,26 @@ inline void drop_marks_and_returns(std::string& text, bool starts_a_line = true)
   text.resize(kept);
 }
 
+inline bool has_forbidden_nul(std::string_view text, Edition edition) {
+  return edition != Edition::first && text.find('\0') != text.npos;
+}
+
+inline std::string name_of_input(const std::filesystem::path& path) {
+  return path == "-" ? "standard input" : path.string();
+}
+
 }  // namespace detail
 
+/// Reads a file of any size, a block at a time.
 class TextReader {
  public:
   static constexpr std::size_t block_bytes = 1 << 16;
 
-  /// "-" is standard input. `encoding` is a name that iconv knows.
-  explicit TextReader(const std::filesystem::path& path, std::string encoding = "UTF-8")
-      : name_(path == "-" ? "standard input" : path.string()), encoding_(std::move(encoding)) {
-    if (encoding_ != "UTF-8") converter_.emplace(encoding_);
+  /// "-" is standard input. `encoding` is a name that iconv knows; without one, the user has no choice.
+  explicit TextReader(const std::filesystem::path& path, std::optional<std::string> encoding = {},
+                      Edition edition = Edition::latest)
+      : name_(detail::name_of_input(path)), encoding_(std::move(encoding)), edition_(edition) {
+    if (encoding_.value_or("UTF-8") != "UTF-8") converter_.emplace(*encoding_);
     if (path != "-") file_ = detail::open_for_reading(path);
   }
 
@@ -58,7 +76,7 @@ class TextReader {
       decode_into(text);
       holds_return_ = !has_ended_ && text.ends_with('\r');  // its LF may be in the next block
       if (holds_return_) text.pop_back();
-      detail::drop_marks_and_returns(text, starts_a_line_);
+      detail::normalize_lines(text, edition_, starts_a_line_);
     }
     starts_a_line_ = text.ends_with('\n');
     return text;
@@ -82,13 +100,22 @@ class TextReader {
     if (!converter_) text.append(bytes_, 0, taken);
     bytes_.erase(0, taken);
     offset_ += taken;
-    if (bytes_.size() <= (has_ended_ ? 0 : longest_character) && !(converter_ && find_invalid_utf8(text)))
-      return;
-    throw InputError(name_, ": invalid ", encoding_, " at byte ", offset_,
-                     "; if it is in another encoding, name that with --encoding (such as GB18030 or UTF-16)");
+    if (bytes_.size() > (has_ended_ ? 0 : longest_character) || (converter_ && find_invalid_utf8(text)))
+      refuse(message("invalid ", encoding_.value_or("UTF-8"), " at byte ", offset_), "GB18030 or UTF-16");
+    if (detail::has_forbidden_nul(text, edition_))
+      refuse("it holds NUL characters, as UTF-16 does but no text", "UTF-16LE or UTF-16BE");
   }
 
-  std::string name_, encoding_;
+  [[noreturn]] void refuse(const std::string& fault, const char* likely_encodings) const {
+    if (!encoding_) throw InputError(name_, ": ", fault, "; save it as UTF-8");
+    throw InputError(name_, ": ", fault,
+                     "; if it is in another encoding, name that with `encoding` (such as ", likely_encodings,
+                     "), and if it is compressed, unpack it");
+  }
+
+  std::string name_;
+  std::optional<std::string> encoding_;
+  Edition edition_;
   std::unique_ptr<SystemFile> file_;  // null for standard input
   std::optional<Utf8Converter> converter_;
   std::string bytes_;       // read, but not yet decoded
@@ -97,5 +124,15 @@ class TextReader {
   bool holds_return_ = false;
   bool starts_a_line_ = true;
 };
+
+/// All of a small text.
+inline std::string read_text_file(const std::filesystem::path& path,
+                                  std::optional<std::string> encoding = {}) {
+  TextReader file(path, std::move(encoding));
+  std::string text;
+  for (std::string block; !(block = file.next_block()).empty(); text += block)
+    detail::check_file_size(std::ssize(text) + std::ssize(block), file.name());
+  return text;
+}
 
 }  // namespace tinylm
