@@ -37,6 +37,25 @@ TEST_CASE("cleaning: notes go, and supplied characters stay") {
   CHECK(cleaning.rewrite(nested) == "山");
 }
 
+TEST_CASE("cleaning: code and English keep their brackets, also beside Chinese") {
+  const Cleaning cleaning = {.unify_punctuation = true, .strip_marks = true};
+  for (const char* kept : {"def f(x, y): return x[0] + {1: g(y)}", "(see [1]) it ends :)", "print(名字)",
+                           "x = [\"山\", (\"水\")]", "Beijing (北京) is old", "● an item", "the α particle",
+                           "今日はいい天気ですね。"}) {
+    Corpus corpus = lines(kept);
+    clean(corpus, cleaning);
+    CHECK(corpus.text() == kept);
+  }
+  CHECK(cleaning.rewrite("f(x) 山(注)水 g[0]") == "f(x) 山水 g[0]");
+}
+
+TEST_CASE("cleaning: a stray sign of another script counts as a lost character") {
+  for (const char* stray : {"け", "シ", "ㄋ", "┾", "Н", "︽"}) {
+    Corpus corpus = lines(message("花落", stray, "人家。"));
+    CHECK(clean(corpus, {.strip_marks = true}).dropped[DropReason::has_gaps].count == 1);
+  }
+}
+
 TEST_CASE("cleaning: each dropped document is counted under its reason") {
   Corpus corpus =
       lines("風過江。\n（注）\n山□水。\n山（水。\n月\n一二三四五六\n风过江.（同前）\n满楼\n一二三四五");

@@ -4,28 +4,11 @@
 #include <set>
 #include <sstream>
 
-#include "support.hpp"
-#include "tinylm/io/corpus_file.hpp"
+#include "corpus_support.hpp"
 #include "tinylm/text/corpus_split.hpp"
 
 namespace tinylm::test {
 namespace {
-
-using Texts = std::vector<std::string>;
-
-/// Each document's text, after "prompt|" if it has one.
-Texts texts(const Corpus& corpus) {
-  Texts all;
-  for (Index i = 0; i < corpus.size(); ++i) {
-    const auto [prompt, text] = corpus[i];
-    all.push_back(message(prompt, prompt.empty() ? "" : "|", text));
-  }
-  return all;
-}
-
-Corpus read(std::string_view name, std::string_view bytes, const CorpusOptions& options = {}) {
-  return read_corpus(ScratchFolder().write(name, bytes), options);
-}
 
 TEST_CASE("corpus: text is cut into files, lines or paragraphs") {
   const std::string text = "\n春眠\n 不觉 \n \t\u3000\n\n晓🌙";
@@ -76,9 +59,24 @@ TEST_CASE("corpus: a split loses no document and shares none") {
     CHECK(valid == expected_valid);
     CHECK(split.train.size() > 0);
     CHECK(valid.empty() == (distinct.size() == 1));
-    CHECK(std::abs(static_cast<double>(held_out.size()) - fraction * static_cast<double>(distinct.size())) <
-          1);
+    const double wanted = fraction * static_cast<double>(corpus.text().size());
+    if (held_out.size() > 1) CHECK(static_cast<double>(split.valid.text().size()) <= 1.2 * wanted + 1e-6);
     CHECK(texts(split_corpus(corpus, fraction).valid) == valid);
+  }
+}
+
+TEST_CASE("corpus: a tenth is held out by size, however uneven the documents are") {
+  Random random(4);
+  for (int round = 0; round < 40; ++round) {
+    Corpus corpus(Documents::record);
+    corpus.add({{}, std::string(400'000, 'a')});
+    for (Index i = random.below(round + 1); i > 0; --i)
+      corpus.add({{}, message(i, std::string(1 << random.below(18), 'b'))});
+    const CorpusSplit split = split_corpus(corpus, 0.1);
+    CHECK(split.train.text().size() + split.valid.text().size() == corpus.text().size());
+    const double share =
+        static_cast<double>(split.valid.text().size()) / static_cast<double>(corpus.text().size());
+    CHECK((share >= 0.05 && share <= 0.12));
   }
 }
 
@@ -113,8 +111,8 @@ TEST_CASE("corpus files: another encoding must be named" * doctest::skip(!has_en
   const std::string gbk = "ab\xB4\xBA\xC3\xDF\r\n";
   check_error<InputError>([&] { read("gbk.txt", gbk); }, {"gbk.txt", "byte 2", "`encoding`"});
   check_error<InputError>([&] { read("cut.txt", "\uFEFF\r\n\xE6\x9C"); }, {"cut.txt", "byte 5"});
-  CHECK(read("a.txt", gbk, {.encoding = "GBK"}).text() == "ab春眠\n");
-  CHECK(read("a.txt", std::string("\xFF\xFE\x08\x67\r\0\n\0", 8), {.encoding = "UTF-16"}).text() == "月\n");
+  CHECK(read("a.txt", gbk, {.encoding = "GBK"}).text() == "ab春眠");
+  CHECK(read("a.txt", std::string("\xFF\xFE\x08\x67\r\0\n\0", 8), {.encoding = "UTF-16"}).text() == "月");
   check_error<InputError>([&] { read("a.txt", "ab\xB4", {.encoding = "GBK"}); }, {"a.txt", "GBK at byte 2"});
   check_error<ConfigError>([&] { read("a.txt", gbk, {.encoding = "runes"}); }, {"'runes'"});
 }
@@ -139,7 +137,7 @@ TEST_CASE("corpus files: several files and standard input are read in order") {
 
   const std::vector mixed{folder.path / "1", folder.write("2.json", R"({"text":"c"})")};
   CHECK(texts(read_corpus(mixed, {.documents = Documents::line})) == Texts{"a", "c"});
-  check_error<ConfigError>([&] { read_corpus(mixed); }, {"2.json", "--documents"});
+  check_error<ConfigError>([&] { read_corpus(mixed); }, {"2.json", "`documents`"});
 }
 
 TEST_CASE("corpus files: records are documents, in JSON or JSON Lines under either name") {
@@ -165,8 +163,7 @@ TEST_CASE("corpus files: a bad record's place is given") {
   check_error<InputError>([&] { read("a.json", R"([{"text":5}])"); }, {"record 1", "'text' holds number"});
   check_error<InputError>([&] { read("a.json", R"({"paragraphs":["a",[]]})"); },
                           {"'paragraphs' holds array"});
-  check_error<InputError>([&] { read("a.json", R"({"paragraphs":{"b":"a"}})"); },
-                          {"'paragraphs' holds object"});
+  check_error<InputError>([&] { read("a.json", R"({"paragraphs":{"b":"a"}})"); }, {R"(has "b")"});
   check_error<FileError>([&] { read("a.jsonl", good + "\n{\"text\":\"b"); },
                          {"a.jsonl, line 2", "truncated"});
   check_error<FileError>([&] { read("a.json", "[" + good); }, {"record 1", "truncated"});
@@ -181,11 +178,11 @@ TEST_CASE("corpus files: a bad record's place is given") {
 }
 
 TEST_CASE("corpus files: another field can be named, and a record without it says what it has") {
-  const std::string records = R"([{"content":"春","text":"x"}, {"content":["夏","秋"]}])";
-  CHECK(texts(read("a.json", records, {.field = "content"})) == Texts{"春", "夏秋"});
-  check_error<InputError>([&] { read("a.json", records); }, {"record 2", R"(has "content")", "--field"});
+  const std::string records = R"([{"verse":"春","text":"x"}, {"verse":["夏","秋"],"year":1}])";
+  CHECK(texts(read("a.json", records, {.field = "verse"})) == Texts{"春", "夏秋"});
+  check_error<InputError>([&] { read("a.json", records); }, {"record 2", R"(has "verse";)", "`field`"});
   check_error<InputError>([&] { read("a.json", records, {.field = "body"}); }, {"record 1", "'body'"});
-  check_error<ConfigError>([&] { read("a.txt", records, {.field = "content"}); }, {"--documents record"});
+  check_error<ConfigError>([&] { read("a.txt", records, {.field = "verse"}); }, {"`read_as` json"});
 }
 
 TEST_CASE("corpus files: a folder gives its texts in order, whatever their letter case") {
@@ -195,8 +192,8 @@ TEST_CASE("corpus files: a folder gives its texts in order, whatever their lette
   folder.write("a.txt", "1");
   folder.write("b 卷/my poems.Txt", "2");
   folder.write("b 卷/empty.txt", "");
-  for (const char* name : {"LICENSE", "none/README.md", "._a.txt", ".git/x.txt", "config.json"})
-    folder.write(name, "no");
+  for (const char* name : {"LICENSE", "none/README.md", "._a.txt", ".git/x.txt"}) folder.write(name, "no");
+  folder.write("config.json", R"({"width": 8})");
   CHECK(texts(read_corpus(folder.path, {.documents = Documents::line})) == Texts{"1", "2", "3"});
   check_error<InputError>([&] { read_corpus(folder.path / "none"); }, {"none", "no .txt"});
 }
@@ -205,6 +202,7 @@ TEST_CASE("corpus files: running text of several lines gets its last newline, un
   CHECK(read("a.txt", "a\nb").text() == "a\nb\n");
   CHECK(read("a.txt", "a\nb", {.ends_last_line = false}).text() == "a\nb");
   CHECK(read("a.txt", "ab").text() == "ab");
+  CHECK(read("a.txt", "ab\r\n").text() == "ab");
 }
 
 TEST_CASE("corpus files: nothing depends on where a block ends") {

@@ -196,12 +196,12 @@ TEST_CASE("FolderLock admits one holder, ends with its process, and leaves no fi
       const FolderLock second(folder.path);
       entered = true;
     });
-    CHECK_FALSE(rival.try_lock());
+    CHECK(rival.is_locked() == true);
     CHECK_FALSE(entered);
   }
   waiter.join();
   CHECK(entered);
-  CHECK(rival.try_lock());
+  CHECK(rival.is_locked() == false);
   CHECK(names_in(folder.path).empty());
 }
 

@@ -58,13 +58,62 @@ TEST_CASE("dropout drops its share, keeps the mean, and rests without a seed") {
 TEST_CASE("cross-entropy is stable for huge logits, and skips ignored targets") {
   Tensor<float> logits(3, 3);
   logits << 1e4F, 0, -1e4F, 1, 2, 3, 5, 5, 5;
-  const Loss loss = cross_entropy<float>(logits, std::vector{1, ignored_target, 0}, true);
+  const Loss loss = cross_entropy<float>(logits, std::vector{1, ignored_target, 0}, logits);
   CHECK(loss.targets == 2);
   CHECK(loss.sum == doctest::Approx(1e4 + std::log(3)).epsilon(1e-8));
   Tensor<float> gradient(3, 3);
   gradient << 1, -1, 0, 0, 0, 0, -2.0F / 3, 1.0F / 3, 1.0F / 3;
   CHECK(distance(logits, gradient) < 1e-6);
   check_error<InputError>([&] { cross_entropy<float>(logits, std::vector{0, 3, 0}); }, {"target 3"});
+}
+
+TEST_CASE("blocks with default options each get their own place in a cache, and their own dropout") {
+  ParameterTable<float> table;
+  const BlockOptions options = {{.width = 8}, {8, 16}, NormKind::layer, 0.5};
+  const std::vector<Block<float>> blocks = {{table, "a", options}, {table, "b", options}};
+  initialize(table);
+  Random random(1);
+  const Tensor<float> input = random_tensor(5, 8, random);
+  Tensor<float> whole = input, stepwise = input;
+  Block<float>::Activations saved;
+  KvCache<float> cache(blocks[0].attention().cache_layout(2, {}));
+  for (const auto& block : blocks) block.forward(whole, {5}, saved);
+  for (Index row = 0; row < 5; ++row) {
+    Segments<float> next;
+    next.add(1, &cache);
+    for (const auto& block : blocks) block.forward(stepwise.middleRows(row, 1), next, saved);
+  }
+  CHECK(distance(stepwise, whole) < 1e-5);
+
+  Tensor<float> first = input, second = input;  // a value stays only where the branch is dropped
+  blocks[0].add_feed_forward(first, saved, 7);
+  blocks[1].add_feed_forward(second, saved, 7);
+  CHECK(((first.array() == input.array()) != (second.array() == input.array())).count() > 5);
+}
+
+TEST_CASE("only the ends of branches start silent, and a layer without values says so") {
+  ParameterTable<float> table;
+  const Linear<float> own(table, "adapter.down", 4, 4);
+  const FeedForward<float> branch(table, "branch", {4, 8});
+  const Norm<float> norm(table, "norm", 4);
+  Tensor<float> x(1, 4);
+  Norm<float>::Activations saved;
+  check_error<ConfigError>([&] { own.forward(x, x); }, {"adapter.down.weight", "initialize"});
+  check_error<ConfigError>([&] { norm.forward(x, saved, x); }, {"initialize"});
+  check_error<ConfigError>([&] { table[1].assign(x); }, {"initialize"});
+  initialize(table, {.silent_branches = true});
+  CHECK_FALSE(own.weight().value.isZero(0));
+  CHECK(table.find("branch.down.weight")->value.isZero(0));
+}
+
+TEST_CASE("an Intel CPU does not choose its slow bf16 instruction") {
+  std::vector<InstructionSet> sets = {instruction_set(), instruction_set()};
+  sets[0].name = "avx512_vnni";
+  sets[1].name = "avx512_bf16";
+  for (int times = 0; times < 2; ++times) {
+    detail::rank_for_intel(sets);
+    CHECK(sets.back().name == "avx512_vnni");
+  }
 }
 
 TEST_CASE("scaled dot-product attention returns weights that obey the mask") {

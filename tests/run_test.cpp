@@ -93,9 +93,29 @@ TEST_CASE_FIXTURE(RunFolder, "runs: a resume refuses another vocabulary, text or
   text = original;
   wishes.seed = 7;
   check_error<ConfigError>(resume, {"seed was 0 and is now 7"});
-  check_error<FileError>([&] { train("run"); }, {"--resume", "--overwrite"});
+  check_error<FileError>([&] { train("run"); }, {"`resume`", "`overwrite`"});
   CHECK((contents(path / "run" / checkpoint_file) == checkpoint));
   CHECK(log("run").size() == 5);
+}
+
+TEST_CASE_FIXTURE(RunFolder, "runs: a resume takes what the user leaves open from the checkpoint") {
+  wishes.learning_rate = 0.003;
+  wishes.precision = Format::f32;
+  wishes.seed = ~std::uint64_t{0};
+  train("straight");
+  train("run", {}, 5);
+  // The recipe would now choose another model, batch and rate, as a later version or another machine might.
+  wishes = {.context = 8, .seed = wishes.seed};
+  REQUIRE(job().model.network.config().width != 16);
+  TrainingJob edited = job();
+  edited.options.clip_norm = 5;
+  check_error<ConfigError>([&] { Run(path / "run", edited, {.resume = true}); },
+                           {"clip_norm was 1.0 and is now 5.0"});
+  wishes.preset = Preset::classic;
+  check_error<ConfigError>([&] { train("run", {.resume = true}); }, {"preset"});
+  wishes.preset = Preset::modern;
+  CHECK(train("run", {.resume = true}).step == 14);
+  CHECK((weights("run") == weights("straight")));
 }
 
 TEST_CASE_FIXTURE(RunFolder, "runs: a damaged checkpoint is refused") {
@@ -144,9 +164,9 @@ TEST_CASE_FIXTURE(RunFolder, "runs: a second run, a foreign model and the user's
   check_error<FileError>([&] { train("run", {.overwrite = true}); }, {"another run"});
 
   save(first.model, path / "model");
-  check_error<FileError>([&] { train("model", {.resume = true}); }, {"no run to resume", "--overwrite"});
+  check_error<FileError>([&] { train("model", {.resume = true}); }, {"no run to resume", "`overwrite`"});
   write(log_file, "the user's");
-  check_error<FileError>([&] { train("."); }, {log_file, "--overwrite"});
+  check_error<FileError>([&] { train("."); }, {log_file, "`overwrite`"});
   CHECK(contents(path / log_file) == "the user's");
 
   train("done");

@@ -42,6 +42,7 @@ class ScratchFolder {
   ~ScratchFolder() { std::filesystem::remove_all(path); }
 
   std::filesystem::path write(std::string_view name, std::string_view bytes) const {
+    std::filesystem::create_directories((path / name).parent_path());
     overwrite(path / name, bytes);
     return path / name;
   }

@@ -1,3 +1,4 @@
+#include <map>
 #include <set>
 
 #include "library.hpp"
@@ -175,12 +176,72 @@ TEST_CASE("a completion is trained and scored with its whole prompt, even if tha
   CHECK(*train(job.model.network, job.data, job.options).best_valid_loss < 0.05);
 }
 
-TEST_CASE("a new model's context holds its records, and one that reaches no completion is refused") {
+TEST_CASE("a new model's context holds its records, but one long record does not size it") {
   Corpus records(Documents::record);
   for (const char* answer : {"x", "y"}) records.add({std::string(200, '-'), answer});
   CHECK(prepare_training({records, records}, {}).model.network.config().context == 202);
-  CHECK_THROWS_WITH(prepare_training({records, records}, {.context = 128}),
-                    doctest::Contains("--context 202"));
+  check_error<InputError>([&] { prepare_training({records, records}, {.context = 128}); }, {"`context` 202"});
+  records.add({std::string(3000, '-'), "z"});
+  CHECK(prepare_training({records, records}, {}).model.network.config().context == 202);
+}
+
+TEST_CASE("a record whose prompt fills the context is dropped, and a long completion is learned to its end") {
+  Corpus records(Documents::record);
+  records.add({"1234567", "x"});   // with <bos> the prompt has 8 tokens, and x is the window's last target
+  records.add({"12345678", "x"});  // starts at 10
+  records.add({"1", "xxxxxxxxxxxxxxxxxx"});  // at 21
+  TrainingJob job = prepare_training({records, records}, {.steps = 40, .width = 8, .context = 8, .batch = 1});
+  const RecordWindows windows(job.data.train, 8);
+  CHECK(windows.starts == std::vector<Index>{0, 8, 21, 29, 37});
+  CHECK((windows.dropped == 1 && windows.continued == 2));
+  train(job.model.network, job.data, job.options,
+        {.on_step = [](const TrainProgress& now) { CHECK(now.loss > 0); }});
+}
+
+TEST_CASE("a model that was trained before stays, unless training beats it") {
+  Transformer<float> model(small, InitOptions{});
+  const Dataset data = {counting(200), counting(50)};
+  train(model, data, {.steps = 60, .schedule = {.peak_rate = 1e-2}});
+  const Transformer<float> before = model.converted(model.parameters().storage());
+  const TrainProgress result =
+      train(model, data, {.steps = 3, .schedule = {.peak_rate = 3}, .scores_the_start = true});
+  CHECK((result.best_step == 0 && result.best_valid_loss == result.starting_loss));
+  CHECK(result.valid_loss > result.starting_loss);
+  CHECK(weight_distance(model, before) == 0);
+}
+
+TEST_CASE("a trainer that continues another ends with the best weights of both") {
+  TokenStream backwards = counting(50);
+  std::ranges::reverse(backwards.ids);
+  const Dataset data = {counting(200), backwards};
+  const TrainOptions options = {.steps = 40, .schedule = {.peak_rate = 1e-2}, .eval_every = 2};
+  Transformer<float> unbroken(small, InitOptions{}), first(small, InitOptions{}),
+      second(small, InitOptions{.seed = 9});
+  REQUIRE(train(unbroken, data, options).best_step < 20);
+
+  Trainer<float> paused(first, data, options), continued(second, data, options);
+  const TrainProgress progress =
+      paused.run({.should_pause = [](const TrainProgress& now) { return now.step == 20; }});
+  std::map<std::string, Tensor<float>> state;
+  paused.for_each_state([&](const std::string& name, const Tensor<float>& tensor) { state[name] = tensor; });
+  continued.for_each_state([&](const std::string& name, Tensor<float>& tensor) { tensor = state.at(name); });
+  continued.continue_from(progress);
+  continued.run();
+  CHECK(weight_distance(second, unbroken) == 0);
+}
+
+TEST_CASE("Adam's mean decays beside bf16 products, however slowly") {
+  ParameterTable<float> table({.format = Format::bf16});
+  table.add("gain", Role::gain, {1, 16});
+  initialize(table);
+  Adam<float> adam(table, {.beta1 = 0.999});
+  Gradients<float> gradients(table);
+  gradients[0].setOnes();
+  for (int step = 0; step <= 1000; ++step) adam.step(gradients, 0);
+  std::map<std::string, float> state;
+  adam.for_each_state(
+      [&](const std::string& name, const Tensor<float>& tensor) { state[name] = tensor(0, 0); });
+  CHECK(1000 * state.at("gain.mean") == doctest::Approx(std::pow(0.999, 1000)).epsilon(1e-3));
 }
 
 TEST_CASE("a timed run on a small text ends before its time, and learns with a shortlist") {

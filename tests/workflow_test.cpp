@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <sstream>
+#include <tuple>
 
 #include "shell.hpp"
 
@@ -176,16 +177,28 @@ TEST_CASE_FIXTURE(Workflow, "workflow: Ctrl-C and SIGTERM save a checkpoint, and
   CHECK((files_in("run") == finished));
 }
 
-// Version 0.1.0 was interrupted at step 10 of the command in the fixture's run.json.
-TEST_CASE_FIXTURE(Workflow, "workflow: a checkpoint of the first release resumes to that release's result") {
-  std::filesystem::remove(path / "poems.txt");
-  copy(fixture("run_0_1_0"), path, std::filesystem::copy_options::recursive);
-  const nlohmann::json record = nlohmann::json::parse(file("run/run.json"));
-  std::string released_command;
-  for (const nlohmann::json& word : record["command"]) released_command += word.get<std::string>() + " ";
-  const nlohmann::json result = json(released_command + "--resume");
-  CHECK((result["resumed_from_step"] == 10 && result["steps"] == 30));
-  CHECK(result["best_valid_loss"].get<double>() == doctest::Approx(2.222961).epsilon(1e-4));
+// Each release was interrupted at step 10 of the command in the fixture's run.json, and the loss is that of
+// its unbroken run. Those of 0.2.0 read their text in ways that a new run would not.
+TEST_CASE_FIXTURE(Workflow, "workflow: a checkpoint of an earlier release resumes to that release's result") {
+  const std::vector<std::tuple<const char*, std::string, double, double>> runs = {
+      {"run_0_1_0", "run", 2.222961, 1e-4},
+      {"run_0_2_0", "folder", 2.365822, 3e-3},  // in bf16, which each CPU sums in its own order
+      {"run_0_2_0", "uneven", 1.857193, 1e-4},
+      {"run_0_2_0", "tuned", 4.776139, 1e-4}};
+  for (const auto& [release, folder, loss, tolerance] : runs) {
+    INFO(folder);
+    copy(fixture(release), path,
+         std::filesystem::copy_options::recursive | std::filesystem::copy_options::overwrite_existing);
+    const nlohmann::json record = nlohmann::json::parse(file(folder + "/run.json"));
+    std::string released_command;
+    for (const nlohmann::json& word : record["command"]) released_command += word.get<std::string>() + " ";
+    check_fails(released_command + "--resume --seed 1", {"seed was 0"});
+    CHECK(run("tinylm-generate --max-tokens 2 " + folder) == 0);
+    const nlohmann::json result = json(released_command + "--resume --threads 1");
+    CHECK((result["resumed_from_step"] == 10 && result["steps"] == 30));
+    CHECK(result["best_valid_loss"].get<double>() == doctest::Approx(loss).epsilon(tolerance));
+    CHECK(json(released_command + "--resume")["fingerprint"] == result["fingerprint"]);
+  }
 }
 
 TEST_CASE_FIXTURE(Workflow, "workflow: fine-tuning records the model that it began from") {

@@ -56,7 +56,8 @@ def compare_whole_process(setup: Setup, name: str, vocab_size: int) -> tuple[obj
     rounds = []
     for _ in range(setup.rounds):
         peer_seconds, peer = train_peer(corpus, vocab_size)
-        training = (ours("train", corpus, "--vocab-size", vocab_size, "--out", file), peer_seconds)
+        our_seconds = ours("train", corpus, "--vocab-size", vocab_size, "--out", file, "--overwrite")
+        training = (our_seconds, peer_seconds)
         fresh = Tokenizer.from_file(str(file))
         peers = (partial(tiktoken_encoder(fresh), text), partial(fresh.encode_batch_fast, [text]))
         rounds.append((*training, ours("encode", file, corpus), *map(seconds_of, peers)))

@@ -4,6 +4,7 @@
 #include "attention_plot.hpp"
 #include "cleaning_report.hpp"
 #include "model_flags.hpp"
+#include "outputs.hpp"
 
 namespace tinylm {
 namespace {
@@ -12,6 +13,7 @@ struct InspectFlags {
   ModelFlags model;
   std::optional<std::string> text;
   std::string out;
+  bool overwrite = false;
   std::optional<Index> layer, head;
   EncodeOptions encoding;
 
@@ -20,6 +22,7 @@ struct InspectFlags {
     app.option_defaults()->group("Attention");
     auto* attention = app.add_option("--attention", text, "Draw each head's attention over this text");
     attention->needs(app.add_option("--out", out, "The SVG file to write")->needs(attention));
+    app.add_flag("--overwrite", overwrite, "Replace a file that is already there")->needs(attention);
     app.add_option("--layer", layer, "Only this layer, counting from 0")->needs(attention);
     app.add_option("--head", head, "Only this head of a layer, counting from 0")->needs(attention);
     add_prompt_flags(app, encoding);
@@ -91,6 +94,7 @@ nlohmann::json print_parameters(const ParameterTable<float>& table) {
 }
 
 nlohmann::json inspect(const InspectFlags& flags) {
+  if (flags.text) check_output_file(flags.out, {flags.model.folder}, flags.overwrite);
   const LanguageModel model = flags.model.load();
   if (flags.text) draw_attention(model, flags);
 

@@ -15,9 +15,10 @@ inline constexpr auto enum_names<DropReason> =
     std::array{"only_marks", "has_gaps", "too_short", "too_long", "duplicate", "in_validation"};
 
 inline const char* explanation(DropReason reason) {
-  constexpr std::array phrases = {"held nothing but notes",         "had lost characters or an open bracket",
-                                  "were shorter than --min-length", "were longer than --max-length",
-                                  "repeated an earlier one",        "are in the validation text too"};
+  constexpr std::array phrases = {
+      "held nothing but notes",         "had lost or stray characters, or an open bracket",
+      "were shorter than --min-length", "were longer than --max-length",
+      "repeated an earlier one",        "are in the validation text too"};
   return phrases[static_cast<std::size_t>(reason)];
 }
 

@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "model_flags.hpp"
+#include "outputs.hpp"
 
 int main(int argc, char** argv) {
   using namespace tinylm;
@@ -17,6 +18,7 @@ int main(int argc, char** argv) {
   program.add_flag("--overwrite", overwrite, "Replace a model that is already there");
 
   return program.run(argc, argv, [&]() -> nlohmann::json {
+    check_output_folder(out, {model_flags.folder});
     check_save_may_start(out, overwrite);
     (format == "tinylm" ? save : export_to_transformers)(model_flags.load(), out,
                                                          {model_flags.options.weights});

@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "cleaning_report.hpp"
+#include "model_flags.hpp"
 #include "reading_flags.hpp"
 
 int main(int argc, char** argv) {
@@ -21,7 +22,7 @@ int main(int argc, char** argv) {
 
   return program.run(argc, argv, [&]() -> nlohmann::json {
     const LanguageModel model = model_flags.load();
-    Corpus text = reading.read_scored_text(file, model.plain_text_documents());
+    Corpus text = read_aloud({file}, reading.for_scoring(model.plain_text_documents()), "text");
     const CleaningReport report = clean(text, model.text.cleaning);
     account_for(report, text, "text");
     const TextScore score = evaluate(model, std::move(text), options);

@@ -8,12 +8,18 @@
 namespace tinylm {
 namespace {
 
-std::string read_prompt(const GenerateFlags& flags) {
-  std::string prompt(flags.prompt_file.empty()
-                         ? flags.prompt
-                         : without_byte_order_mark(read_file_or_input(flags.prompt_file)));
-  if (const auto offset = find_invalid_utf8(prompt))
-    throw InputError("the prompt is not valid UTF-8 at byte ", *offset);
+/// An editor ends a file with a newline, which a model of single lines has never seen.
+std::string read_prompt(const GenerateFlags& flags, const LanguageModel& model) {
+  if (!flags.prompt_file) {
+    if (const auto offset = find_invalid_utf8(flags.prompt))
+      throw InputError("the prompt is not valid UTF-8 at byte ", *offset);
+    return flags.prompt;
+  }
+  std::string prompt = read_text_file(*flags.prompt_file, flags.reading.options.encoding);
+  const Tokenizer& tokenizer = *model.tokenizer;
+  const bool knows_newline = model.text.documents != Documents::line &&
+                             tokenizer.decode(tokenizer.encode("\n", {.allow_unknown = true})) == "\n";
+  while (!knows_newline && prompt.ends_with('\n')) prompt.pop_back();
   return prompt;
 }
 
@@ -49,15 +55,16 @@ nlohmann::json report_recitation(std::string_view prompt,
 nlohmann::json run(const GenerateFlags& flags, bool wants_json) {
   check_count("count", flags.count, 1, 100'000);
   flags.sampling.validate();
-  const std::string prompt = prompt_for(read_prompt(flags), flags.poem);
   const LanguageModel model = flags.model.load();
+  const std::string prompt = prompt_for(read_prompt(flags, model), flags.poem);
   const std::vector<TokenId> prompt_ids = encode_prompt(model, prompt, flags.options.prompt);
   const std::uint64_t seed = flags.options.seed.value_or(fresh_seed());
   GenerateOptions options = flags.options;
   if (flags.poem.asks_for_a_poem()) options.constraint = std::make_shared<PoemConstraint>(model, flags.poem);
   std::optional<Corpus> corpus;
   if (!flags.corpus_files.empty()) {
-    corpus = flags.reading.read_training_text(flags.corpus_files, model.plain_text_documents());
+    corpus =
+        read_aloud(flags.corpus_files, flags.reading.for_training(model.plain_text_documents()), "corpus");
     clean(*corpus, model.text.cleaning);
   }
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "model_flags.hpp"
 #include "reading_flags.hpp"
 
 namespace tinylm {
@@ -23,18 +24,18 @@ inline std::pair<TokenId, float> parse_bias(const std::string& text) {
 struct GenerateFlags {
   ModelFlags model;
   std::string prompt;
-  std::string prompt_file;
+  std::optional<std::string> prompt_file;
   Index count = 1;
   SamplingOptions sampling;
   GenerateOptions options;
   PoemOptions poem;
-  std::vector<std::string> corpus_files;
+  Paths corpus_files;
   ReadingFlags reading;
 
   explicit GenerateFlags(CLI::App& app) {
     model.add_to(app)->required();
     auto* prompt_flag = app.add_option("--prompt", prompt, "Text to continue");
-    app.add_option("--prompt-file", prompt_file, "File that holds it, white space and all")
+    app.add_option("--prompt-file", prompt_file, "File that holds it, in --encoding; - is standard input")
         ->excludes(prompt_flag);
     add_prompt_flags(app, options.prompt);
     app.add_option("--count", count, "Samples, generated together");
@@ -43,9 +44,8 @@ struct GenerateFlags {
 
     app.option_defaults()->group("Length");
     app.add_option("--max-tokens", options.max_tokens, "Most tokens in a sample");
-    app.add_option("--stop", options.stop, "Text that ends a sample; may be repeated")
-        ->allow_extra_args(false)
-        ->default_str("");
+    add_list(app, "--stop", options.stop, "Text that ends a sample; may be repeated")
+        ->allow_extra_args(false);
     app.add_flag("--ignore-eos", options.ignore_eos, "Go on after an end token");
     app.add_option("--context", options.context,
                    "Context (0: the model's); more needs sinusoidal or rotary positions");
@@ -67,7 +67,7 @@ struct GenerateFlags {
     app.add_option("--no-repeat-ngram", sampling.no_repeat_ngram,
                    "Never repeat a run of this many tokens (0: off)");
     const auto set_biases = [this](const std::vector<std::string>& pairs) {
-      for (const std::string& pair : pairs) sampling.logit_bias.push_back(parse_bias(pair));
+      for (const std::string& pair : pairs) sampling.logit_bias.push_back(parse_bias(unhidden(pair)));
     };
     app.add_option_function<std::vector<std::string>>("--logit-bias", set_biases,
                                                       "ID=BIAS, added to that token's logit; may be repeated")
@@ -85,8 +85,7 @@ struct GenerateFlags {
                  "The prompt is a title or a request; a whole poem follows it");
 
     app.option_defaults()->group("Recitation");
-    app.add_option("--recitation", corpus_files, "The corpus; reports how much was copied from it")
-        ->default_str("");
+    add_list(app, "--recitation", corpus_files, "The corpus; reports how much was copied from it");
     reading.add_to(app, "as in training");
   }
 };

@@ -14,14 +14,6 @@ inline const std::map<std::string, Format> float_formats = {{"f32", Format::f32}
 inline const std::map<std::string, Format> weight_formats = {
     {"f32", Format::f32}, {"bf16", Format::bf16}, {"int8", Format::int8}};
 
-/// An enumeration's values by the names that they have in our files.
-template <class Enum>
-std::map<std::string, Enum> choices_of() {
-  std::map<std::string, Enum> choices;
-  for (const char* name : enum_names<Enum>) choices.emplace(name, static_cast<Enum>(choices.size()));
-  return choices;
-}
-
 /// CLI11 would wrap a negative seed around.
 inline const CLI::Validator unsigned_seed = CLI::Range(0.0, 0x1p64, "0 or more");
 
@@ -39,13 +31,16 @@ struct ModelFlags {
   LanguageModel load() const { return tinylm::load(folder, options); }
 };
 
-inline void add_special_flag(CLI::App& app, bool& parse_special) {
-  app.add_flag("--parse-special", parse_special, "Read names such as <eos> as control tokens");
+/// For a corpus, in which they are control tokens unless the user says otherwise.
+inline void add_special_flag(CLI::App& app, auto& parse_special) {
+  app.add_flag("--parse-special,!--no-parse-special", parse_special,
+               "Whether names such as <|im_end|> are control tokens (default: they are)")
+      ->default_str("");
 }
 
 inline void add_prompt_flags(CLI::App& app, EncodeOptions& options) {
   app.add_flag("--allow-unknown", options.allow_unknown, "Read a character that the model lacks as <unk>");
-  add_special_flag(app, options.parse_special);
+  app.add_flag("--parse-special", options.parse_special, "Read names such as <eos> as control tokens");
 }
 
 inline void add_cache_flag(CLI::App& app, std::optional<Format>& format) {

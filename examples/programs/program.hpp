@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdio>
 #include <exception>
 #include <iostream>
 #include <map>
@@ -10,11 +11,19 @@
 #include <string>
 #include <vector>
 
+#include "arguments.hpp"
 #include "process.hpp"
 #include "tinylm/core/thread_pool.hpp"
 #include "tinylm/core/version.hpp"
+#include "tinylm/io/json_fields.hpp"
 
 namespace tinylm {
+
+/// Throws if any write to standard output has failed.
+inline void flush_output() {
+  if (!std::cout.flush() || std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+    throw FileError("cannot write to standard output");
+}
 
 class Program : public CLI::App {
  public:
@@ -33,11 +42,12 @@ class Program : public CLI::App {
   int run(int argc, char** argv, Job job) {
     survive_file_size_limit();
     try {
-      parse(argc, argv);
+      take_values_as_typed(*this);
+      parse(hidden_arguments(argc, argv));
       set_thread_count(threads_);
       const nlohmann::json result = job();
       if (json_) std::cout << result.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
-      if (!std::cout.flush()) throw FileError("cannot write to standard output");
+      flush_output();
       return 0;
     } catch (const CLI::ParseError& error) {
       return exit(error) == 0 ? 0 : 2;
@@ -70,6 +80,14 @@ class Program : public CLI::App {
   int threads_ = thread_count();
   bool json_ = false;
 };
+
+/// An enumeration's values by the names that they have in our files.
+template <class Enum>
+std::map<std::string, Enum> choices_of() {
+  std::map<std::string, Enum> choices;
+  for (const char* name : enum_names<Enum>) choices.emplace(name, static_cast<Enum>(choices.size()));
+  return choices;
+}
 
 /// Adds a flag that takes one of several names, such as `--precision f32|bf16`.
 template <class Target, class Value>

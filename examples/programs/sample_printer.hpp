@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "library.hpp"
+#include "program.hpp"
 
 namespace tinylm {
 
@@ -27,7 +28,7 @@ class SamplePrinter {
       std::cout << '\n';
     }
     if (since_flush_.seconds() < 0.005) return;  // a write for each token would slow a small model down
-    std::cout.flush();
+    flush_output();
     since_flush_ = {};
   }
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "program.hpp"
+#include "reading_flags.hpp"
 #include "tinylm/core/file.hpp"
 #include "tinylm/io/tokenizer_json.hpp"
 #include "tinylm/text/bpe_trainer.hpp"
@@ -20,9 +20,11 @@ struct Arguments {
   std::string tokenizer;
   std::string file;
   EncodeOptions options;
-  std::vector<std::string> corpora;
+  Paths corpora;
+  ReadingFlags reading;
   Index vocab_size = 0;
   std::string out;
+  bool overwrite = false;
 };
 
 /// Numbers between white space or commas, or the JSON that `encode --json` prints.
@@ -83,11 +85,28 @@ nlohmann::json decode(const Arguments& arguments, bool wants_json) {
   return {};
 }
 
+/// A byte-level BPE learns from any bytes, so only records and other encodings go through the corpus reader.
+Corpus read_keeping_bytes(const CorpusFiles::Read& file, const CorpusOptions& options) {
+  if (detail::holds_records(file)) {
+    Corpus records(Documents::record);
+    detail::add_file(records, file, options);
+    return records;
+  }
+  if (options.encoding != CorpusOptions().encoding)
+    return Corpus::from_text(read_text_file(file.path, options.encoding));
+  return Corpus::from_text(read_file_or_input(file.path));
+}
+
 nlohmann::json train_vocabulary(const Arguments& arguments) {
-  std::vector<std::string> texts;
-  texts.reserve(arguments.corpora.size());
-  for (const std::string& corpus : arguments.corpora) texts.push_back(read_file_or_input(corpus));
-  const std::vector<std::string_view> views(texts.begin(), texts.end());
+  const CorpusOptions& options = arguments.reading.options;
+  const CorpusFiles files = list_aloud(arguments.corpora, options, "corpus");
+  check_output_file(arguments.out, paths_read(files), arguments.overwrite);
+  std::vector<Corpus> parts;
+  for (const CorpusFiles::Read& file : files.read) parts.push_back(read_keeping_bytes(file, options));
+  std::vector<std::string_view> views;
+  for (const Corpus& part : parts) {
+    for (Index i = 0; i < part.size(); ++i) views.insert(views.end(), {part[i].prompt, part[i].text});
+  }
   const BpeTokenizer tokenizer = train_bpe(views, arguments.vocab_size);
   write_file_atomically(arguments.out, tokenizer_to_json(tokenizer).dump(1) + '\n');
   std::cerr << "wrote " << tokenizer.size() << " tokens to " << arguments.out
@@ -115,7 +134,11 @@ int main(int argc, char** argv) {
                    "Encode a character outside a character vocabulary as <unk>");
 
   CLI::App* train = program.add_subcommand("train", "Train a byte-level BPE");
-  train->add_option("CORPUS", arguments.corpora, "Text files, taken byte for byte")->required();
+  tinylm::add_list(*train, "CORPUS", arguments.corpora,
+                   "Files or folders, as for tinylm-train; text is taken byte for byte")
+      ->required();
+  arguments.reading.add_file_flags(*train);
+  train->add_flag("--overwrite", arguments.overwrite, "Replace a file that is already there");
   train->add_option("--vocab-size", arguments.vocab_size, "Tokens in all, 259 or more")->required();
   train->add_option("--out", arguments.out, "The tokenizer.json to write")->required();
 

@@ -1,9 +1,8 @@
 // tinylm-train: trains a model on a corpus, or fine-tunes one, in a folder from which it can be resumed.
-#include "cleaning_report.hpp"
 #include "loss_plot.hpp"
 #include "process.hpp"
 #include "progress_bar.hpp"
-#include "simplify.hpp"
+#include "train_preparation.hpp"
 #include "train_report.hpp"
 
 namespace tinylm {
@@ -11,40 +10,6 @@ namespace tinylm {
 const char* build_commit();  // CMake writes it
 
 namespace {
-
-/// `earlier` is how the corpus of the model to fine-tune was cleaned.
-CorpusSplit read_split(const TrainFlags& flags, Documents usual, const Cleaning& earlier,
-                       CleaningReport& report) {
-  Cleaning cleaning = flags.cleaning.with_rewriting_of(earlier);
-  cleaning.validate();
-  if (flags.simplify) cleaning.characters = traditional_to_simplified();
-  Corpus corpus = flags.reading.read_training_text(flags.corpus, usual);
-  if (!corpus.wrapped() && (cleaning.min_length || cleaning.max_length || cleaning.drop_duplicates)) {
-    throw ConfigError("running text has no documents to drop for their length or as duplicates; ",
-                      "cut it with --documents line or paragraph");
-  }
-  report = clean(corpus, cleaning);
-  Corpus valid;
-  if (!flags.valid.empty()) {
-    valid = flags.reading.read_scored_text(flags.valid, usual);
-    account_for(clean(valid, cleaning), valid, "validation text");
-    if (cleaning.drop_duplicates) drop_duplicates(corpus, report, valid);
-  }
-  account_for(report, corpus, "corpus");
-  if (flags.valid.empty()) return hold_out(std::move(corpus), flags.wishes.valid_fraction);
-  return {std::move(corpus), std::move(valid)};
-}
-
-TrainingJob prepare(const TrainFlags& flags, CleaningReport& report) {
-  if (flags.from.empty()) {
-    return prepare_training(read_split(flags, Documents::file, {}, report), flags.wishes,
-                            flags.tokenizer_file.empty() ? nullptr : load_tokenizer(flags.tokenizer_file));
-  }
-  LanguageModel start = load(
-      flags.from, {.weights = flags.wishes.precision.value_or(fastest_training_format()), .trainable = true});
-  CorpusSplit split = read_split(flags, start.plain_text_documents(), start.text.cleaning, report);
-  return prepare_fine_tuning(std::move(start), std::move(split), flags.wishes);
-}
 
 TrainProgress train_with_display(Run& run, const std::filesystem::path& folder) {
   ProgressBar bar;
@@ -61,18 +26,19 @@ TrainProgress train_with_display(Run& run, const std::filesystem::path& folder) 
                     .is_interrupted = [] { return interrupting_signal != 0; }});
 }
 
-nlohmann::json run(const TrainFlags& flags, Stopwatch clock) {
+nlohmann::json run(const TrainFlags& flags, const AwakeClock& clock) {
   check_run_may_start(flags.out, flags.run);  // before the corpus, which may take a while
-  CleaningReport report;
-  TrainingJob job = prepare(flags, report);
+  Preparation preparation(flags);
+  TrainingJob job = preparation.job();
   RunOptions options = flags.run;
-  if (!flags.from.empty()) options.start_fingerprint = ModelFolder(flags.from).fingerprint();
+  if (flags.from) options.start_fingerprint = ModelFolder(*flags.from).fingerprint();
   catch_interrupts();
   Run run(flags.out, job, options, clock);
   const Index unknown = count_unknown(job.data.valid, *job.model.tokenizer);
   describe(job, unknown);
-  warn(job, flags);
-  const std::string chosen = chosen_flags(job, flags.from.empty());
+  nlohmann::json dropped = dropped_counts(preparation.report);
+  if (const Index records = report_misfits(job, flags); records > 0) dropped["prompt_too_long"] = records;
+  const std::string chosen = chosen_flags(job, !flags.from);
   std::fprintf(stderr, "recipe: %s\n", chosen.c_str());
   if (options.resume) describe_resume(run, flags.out.c_str(), options.start_fingerprint);
 
@@ -97,7 +63,7 @@ nlohmann::json run(const TrainFlags& flags, Stopwatch clock) {
       {"overfit", trend == Trend::unknown ? nlohmann::json() : nlohmann::json(trend == Trend::overfitting)},
       {"stopped_early", result.stopped_early},
       {"fingerprint", run.record().value("fingerprint", nlohmann::json())},
-      {"dropped", dropped_counts(report)},
+      {"dropped", dropped},
       {"unknown_tokens", unknown},
       {"parameters", job.model.network.parameters().count()},
       {"peak_memory_bytes", peak_memory_bytes()}};
@@ -107,7 +73,7 @@ nlohmann::json run(const TrainFlags& flags, Stopwatch clock) {
 }  // namespace tinylm
 
 int main(int argc, char** argv) {
-  const tinylm::Stopwatch clock;
+  const tinylm::AwakeClock clock;
   tinylm::Program program("tinylm-train", "Trains a transformer language model on a corpus.");
   tinylm::TrainFlags flags(program);
   flags.run.commit = tinylm::build_commit();

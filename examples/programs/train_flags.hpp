@@ -6,30 +6,29 @@
 #include <string>
 #include <vector>
 
+#include "model_flags.hpp"
 #include "reading_flags.hpp"
 
 namespace tinylm {
 
-inline const std::map<std::string, Preset> presets = {
-    {"classic", Preset::classic}, {"base", Preset::base}, {"modern", Preset::modern}};
-
 struct TrainFlags {
-  std::vector<std::string> corpus;
+  Paths corpus;
   std::string out;
-  std::string from;
+  std::optional<std::string> from;
   RunOptions run;
-  std::string valid;
+  std::optional<std::string> valid;
+  std::optional<bool> parse_special;
   ReadingFlags reading;
   bool simplify = false;
   Cleaning cleaning;  // without the table that --simplify asks for
-  std::string tokenizer_file;
+  std::optional<std::string> tokenizer_file;
+  std::optional<std::string> config_file;
   RecipeOptions wishes;
 
   explicit TrainFlags(CLI::App& app) {
-    app.add_option("CORPUS", corpus,
-                   "Text, JSON or JSON Lines files, or folders of them; - is standard input")
-        ->required()
-        ->default_str("");
+    add_list(app, "CORPUS", corpus,
+             "Text, JSON, JSON Lines, CSV or TSV files, or folders of them; - is standard input")
+        ->required();
     app.add_option("--out", out, "Folder for the best model, the checkpoint and the log")->required();
     app.add_flag("--resume", run.resume, "Go on with the run in that folder; give the same flags as before");
     app.add_flag("--overwrite", run.overwrite, "Replace a model or a run that is already there");
@@ -55,7 +54,7 @@ struct TrainFlags {
                    "That part (default: 0.1, up to 100,000 characters; 0: none)")
         ->excludes(valid_flag);
     reading.add_to(app, "file");
-    add_special_flag(app, wishes.parse_special);
+    add_special_flag(app, parse_special);
   }
 
   void add_cleaning_flags(CLI::App& app) {
@@ -76,8 +75,10 @@ struct TrainFlags {
   void add_model_flags(CLI::App& app) {
     app.option_defaults()->take_last();  // so that the printed flags can follow the user's own
     app.option_defaults()->group("New model");
-    add_choice(app, "--preset", wishes.preset, presets, "The model and how to train it (default: modern)");
+    add_choice(app, "--preset", wishes.preset, choices_of<Preset>(),
+               "The model and how to train it (default: modern)");
     const auto use_config = [this](const std::string& file) {
+      config_file = file;
       wishes.change_model = [file, json = read_json_file(file)](const ModelOptions& preset) {
         return naming_file(file, [&] { return model_options_from_json(json, preset); });
       };
@@ -114,7 +115,7 @@ struct TrainFlags {
     app.add_option("--clip", wishes.clip_norm, "Largest gradient norm (0: off)");
     app.add_option("--dropout", wishes.dropout, "Share of values dropped");
     add_choice(app, "--precision", wishes.precision, float_formats,
-               "Of the products (default: bf16 if the CPU has it)");
+               "Of the products (default: the faster on this CPU)");
     app.add_option("--eval-every", wishes.eval_every, "Steps between evaluations (0: only at the end)");
     app.add_option("--patience", wishes.patience,
                    "Stop after this many evaluations without a new best (0: off)");

@@ -21,19 +21,27 @@ inline std::string chosen_flags(const TrainingJob& job, bool is_new_model) {
                  options.adam.weight_decay, " --dropout ", config.dropout);
 }
 
-inline void warn(const TrainingJob& job, const TrainFlags& flags) {
+/// Says where the text did not fit the recipe, and returns the number of records that are dropped.
+inline Index report_misfits(const TrainingJob& job, const TrainFlags& flags) {
   const Index vocabulary = job.model.tokenizer->size();
-  if (flags.from.empty() &&
-      vocabulary < flags.wishes.bpe_size.value_or(default_bpe_size(flags.wishes.preset))) {
+  if (!flags.from && vocabulary < flags.wishes.bpe_size.value_or(default_bpe_size(flags.wishes.preset))) {
     std::fprintf(stderr, "the text has pairs for a vocabulary of only %td\n", vocabulary);
   }
   const Index context = job.model.network.config().checked_context(job.options.context);
-  Index cut = 0;
-  for (Index i = 0; i < std::ssize(job.data.train.record_starts); ++i)
-    cut += job.data.train.record_length(i) > context ? 1 : 0;
-  if (cut > 0)
-    std::fprintf(stderr, "warning: %td records are longer than --context %td, and lose their end\n", cut,
-                 context);
+  const RecordWindows records(job.data.train, context);
+  if (records.dropped > 0) {
+    std::fprintf(
+        stderr,
+        "dropped %td records whose prompt fills the context of %td; --context %td holds the longest\n",
+        records.dropped, context, job.data.train.longest_record());
+  }
+  if (records.continued > 0) {
+    std::fprintf(
+        stderr,
+        "%td records are longer than the context of %td, so their ends are learned without their prompts\n",
+        records.continued, context);
+  }
+  return records.dropped;
 }
 
 inline void describe(const TrainingJob& job, Index unknown) {
@@ -90,14 +98,17 @@ inline void judge(const TrainProgress& result, Trend trend) {
     return;
   }
   const double best = *result.best_valid_loss, baseline = *result.baseline_loss;
-  if (result.starting_loss) {
-    std::printf("validation loss before fine-tuning %.4f%s\n", *result.starting_loss,
-                result.starting_loss < best ? ": the model got worse; try a lower --lr" : "");
-  }
+  if (result.starting_loss) std::printf("validation loss before fine-tuning %.4f\n", *result.starting_loss);
   std::printf("best validation loss %.4f (perplexity %.1f) at step %td\n", best, std::exp(best),
               result.best_step);
   std::printf("The model %s the baseline: guessing by frequency gives %.4f (perplexity %.1f).\n",
               best < baseline ? "beat" : "did not beat", baseline, std::exp(baseline));
+  if (result.best_step == 0) {
+    std::puts(
+        "Fine-tuning did not improve on the starting weights, so those were kept. Try a lower --lr or more "
+        "text.");
+    return;
+  }
   std::puts(in_words(trend, result.best_step).c_str());
 }
 

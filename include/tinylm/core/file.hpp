@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <filesystem>
 #include <iostream>
@@ -81,6 +82,22 @@ class InputFile {
   Index size_;
 };
 
+/// Whether they are one file, or copies. Never true of a pipe, which a look would use up.
+inline bool have_same_bytes(const std::filesystem::path& first, const std::filesystem::path& second) {
+  std::error_code first_error, second_error;
+  const bool has_same_size = file_size(first, first_error) == file_size(second, second_error);
+  if (first_error || second_error || !has_same_size) return false;
+  const InputFile a(first), b(second);
+  std::string block_a, block_b;
+  for (Index offset = 0; offset < a.size() && block_a == block_b; offset += std::ssize(block_a)) {
+    block_a.resize(std::min<Index>(a.size() - offset, 1 << 16));
+    block_b.resize(block_a.size());
+    a.read_at(offset, std::as_writable_bytes(std::span(block_a)));
+    b.read_at(offset, std::as_writable_bytes(std::span(block_b)));
+  }
+  return block_a == block_b;
+}
+
 /// Writes to a temporary file beside the target, which stays as it was until `commit`.
 /// A writer locks its temporary file, so an unlocked one was left by a killed process and may go.
 class AtomicFile {
@@ -151,7 +168,10 @@ class AtomicFile {
       if (!entry.path().filename().string().starts_with(temporary_prefix)) continue;
       try {
         const auto leftover = detail::open_for_reading(entry.path());
-        if (leftover->try_lock()) std::filesystem::remove(entry.path(), ignored);
+        // Where there are no locks, only its age tells.
+        const auto age = std::filesystem::file_time_type::clock::now() - entry.last_write_time(ignored);
+        if (!leftover->is_locked().value_or(age < std::chrono::hours(24)))
+          std::filesystem::remove(entry.path(), ignored);
       } catch (const FileError&) {  // Its writer has just finished, or it belongs to another user.
       }
     }

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 
+#include "tinylm/io/corpus_options.hpp"
 #include "tinylm/io/json_fields.hpp"
 #include "tinylm/io/json_file.hpp"
 #include "tinylm/model/language_model.hpp"
@@ -16,8 +17,6 @@ template <>
 inline constexpr auto enum_names<NormKind> = std::array{"layer", "rms"};
 template <>
 inline constexpr auto enum_names<ActivationKind> = std::array{"gelu", "gelu_tanh", "swiglu"};
-template <>
-inline constexpr auto enum_names<Documents> = std::array{"file", "line", "paragraph", "record"};
 
 inline constexpr const char* own_model_type = "tinylm";
 inline constexpr int model_format_version = 1;

@@ -14,11 +14,15 @@
 namespace tinylm {
 namespace detail {
 
-/// Throws if `start`, the first bytes of a file, shows what a failed download leaves in its place.
-inline void refuse_failed_download(std::string_view start, const std::string& origin) {
+inline void refuse_lfs_pointer(std::string_view start, const std::string& origin) {
   if (start.starts_with("version https://git-lfs")) {
     throw FileError(origin, " is a Git LFS pointer, not a model file or data: run `git lfs pull`");
   }
+}
+
+/// Throws if `start`, the first bytes of a file, shows what a failed download leaves in its place.
+inline void refuse_failed_download(std::string_view start, const std::string& origin) {
+  refuse_lfs_pointer(start, origin);
   const std::size_t first = start.find_first_not_of(" \t\r\n");
   const std::string_view tag = first == std::string_view::npos ? "" : start.substr(first, 5);
   if (tag == "<!DOC" || tag == "<!doc" || tag == "<html" || tag == "<HTML") {

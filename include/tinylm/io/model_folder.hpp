@@ -13,19 +13,15 @@
 
 #include "tinylm/io/json_file.hpp"
 #include "tinylm/io/model_digests.hpp"
+#include "tinylm/io/model_files.hpp"
 #include "tinylm/io/safetensors.hpp"
 
 namespace tinylm {
 
-inline constexpr const char* config_file = "config.json";
-inline constexpr const char* tokenizer_file = "tokenizer.json";
-inline constexpr const char* generation_file = "generation_config.json";
-inline constexpr const char* tokenizer_config_file = "tokenizer_config.json";
-inline constexpr const char* weights_file = "model.safetensors";
-
 /// A file that saving into `folder` would replace.
 inline std::optional<std::string> model_file_in(const std::filesystem::path& folder) {
-  for (const char* name : {config_file, tokenizer_file, weights_file, "model.safetensors.index.json"}) {
+  for (const char* name : {config_file, tokenizer_file, weights_file, shard_index_file, tokenizer_config_file,
+                           generation_file}) {
     if (is_present(folder / name)) return name;
   }
   return std::nullopt;

@@ -16,7 +16,7 @@ struct EvaluateOptions {
   Index context = 0;   // tokens in a window; 0: the model's
   bool slide = false;  // start each window with the later half of the one before, as generation does
   std::optional<Format> cache_format = {};
-  bool parse_special = false;  // read names such as <|im_end|> in a corpus as control tokens
+  bool parse_special = true;  // read names such as <|im_end|> in a corpus as control tokens
 };
 
 namespace detail {

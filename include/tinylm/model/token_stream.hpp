@@ -44,7 +44,7 @@ struct TokenStream {
 /// A character outside the vocabulary becomes the unknown token. A corpus that is moved in is freed as its
 /// ids are made.
 inline TokenStream tokenize(Corpus corpus, const Tokenizer& tokenizer, const TextFormat& format = {},
-                            bool parse_special = false) {
+                            bool parse_special = true) {
   if (corpus.wrapped() && format.end_ids.empty()) {
     throw ConfigError("documents cannot be told apart, because the model has no end-of-text token");
   }

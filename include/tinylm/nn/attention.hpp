@@ -23,7 +23,7 @@ struct AttentionOptions {
   double norm_epsilon = 1e-5;
   std::optional<double> rope_theta = {};  // turns rotary positions on
   std::optional<RopeScaling> rope_scaling = {};
-  Index layer = 0;  // its place in a KV cache
+  std::optional<Index> layer = {};  // its place in a KV cache; by default the next in its table
 };
 
 /// Causal multi-head self-attention: the only place where tokens exchange information.
@@ -40,9 +40,11 @@ class Attention {
 
   Attention(ParameterTable<Scalar>& table, const std::string& name, const AttentionOptions& options)
       : options_(validated(options)),
+        layer_(table.add_layer(options.layer)),
         qkv_(table, name + ".qkv", options.width, query_width() + 2 * key_width(), options.has_qkv_bias),
-        output_(table, name + ".output", query_width(), options.width, options.has_output_bias),
-        heads_(options.heads, options.kv_heads, options.head_size, options.layer) {
+        output_(Linear<Scalar>::ending_a_branch(table, name + ".output", query_width(), options.width,
+                                                options.has_output_bias)),
+        heads_(options.heads, options.kv_heads, options.head_size, layer_) {
     if (options.has_query_key_norm) {
       query_norm_.emplace(table, name + ".query_norm", options.head_size, NormKind::rms,
                           options.norm_epsilon);
@@ -50,6 +52,8 @@ class Attention {
     }
     if (options.rope_theta) rotary_.emplace(options.head_size, *options.rope_theta, options.rope_scaling);
   }
+
+  Index layer() const { return layer_; }
 
   /// x [rows, width] → y [rows, width]. Appends each segment's keys and values to its cache.
   void forward(ConstView<Scalar> x, const Segments<Scalar>& segments, Activations& saved,
@@ -123,6 +127,7 @@ class Attention {
   }
 
   AttentionOptions options_;
+  Index layer_;
   Linear<Scalar> qkv_;
   Linear<Scalar> output_;
   std::optional<Norm<Scalar>> query_norm_;

@@ -34,10 +34,10 @@ class Block {
   Block(ParameterTable<Scalar>& table, const std::string& name, const BlockOptions& options)
       : attention_norm_(make_norm(table, name + ".attention_norm", options)),
         attention_(table, name + ".attention", options.attention),
-        attention_dropout_(options.dropout, 2 * options.attention.layer + 1),
+        attention_dropout_(options.dropout, 2 * attention_.layer() + 1),
         feed_forward_norm_(make_norm(table, name + ".feed_forward_norm", options)),
         feed_forward_(table, name + ".feed_forward", options.feed_forward),
-        feed_forward_dropout_(options.dropout, 2 * options.attention.layer + 2) {}
+        feed_forward_dropout_(options.dropout, 2 * attention_.layer() + 2) {}
 
   const Attention<Scalar>& attention() const { return attention_; }
 

@@ -33,6 +33,7 @@ class Embedding {
 
  private:
   void check(std::span<const TokenId> ids, ConstView<Scalar> rows) const {
+    weight_->check_has_values();
     check_shape(weight_->name, rows, {std::ssize(ids), weight_->shape.cols});
     for (const TokenId id : ids) {
       if (id < 0 || id >= weight_->shape.rows) {

@@ -26,7 +26,8 @@ class FeedForward {
   FeedForward(ParameterTable<Scalar>& table, const std::string& name, const FeedForwardOptions& options)
       : activation_(options.activation),
         up_(table, name + ".up", options.width, options.hidden * activation_.fan_in(), options.has_bias),
-        down_(table, name + ".down", options.hidden, options.width, options.has_bias) {}
+        down_(Linear<Scalar>::ending_a_branch(table, name + ".down", options.hidden, options.width,
+                                              options.has_bias)) {}
 
   /// x [rows, width] → y [rows, width]
   void forward(ConstView<Scalar> x, Activations& saved, View<Scalar> y) const {

@@ -25,8 +25,7 @@ void initialize(ParameterTable<Scalar>& table, const InitOptions& options = {}) 
   for (Index id = 0; id < table.size(); ++id) {
     Parameter<Scalar>& parameter = table[id];
     const double bound = parameter.fan_in > 0 ? 1 / std::sqrt(static_cast<double>(parameter.fan_in)) : 0;
-    const bool is_silent = options.silent_branches && (parameter.name.ends_with(".output.weight") ||
-                                                       parameter.name.ends_with(".down.weight"));
+    const bool is_silent = options.silent_branches && parameter.ends_a_branch;
     const auto draw = [&](Random& random) -> double {
       if (is_silent) return 0;
       if (parameter.fan_in > 0) return bound * (2 * random.uniform() - 1);

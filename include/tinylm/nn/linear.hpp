@@ -16,6 +16,14 @@ class Linear {
       : weight_(&table.add(name + ".weight", Role::matrix, {outputs, inputs}, inputs)),
         bias_(has_bias ? &table.add(name + ".bias", Role::bias, {1, outputs}, inputs) : nullptr) {}
 
+  /// The layer whose result a block adds to its residual stream.
+  static Linear ending_a_branch(ParameterTable<Scalar>& table, const std::string& name, Index inputs,
+                                Index outputs, bool has_bias = true) {
+    const Linear layer(table, name, inputs, outputs, has_bias);
+    table[layer.weight().id].ends_a_branch = true;
+    return layer;
+  }
+
   /// A layer without a bias over a weight that is already registered.
   explicit Linear(const Parameter<Scalar>& weight) : weight_(&weight) {}
 
@@ -27,6 +35,7 @@ class Linear {
   /// x [rows, inputs] → y [rows, outputs]
   void forward(ConstView<Scalar> x, View<Scalar> y) const {
     const Timed timed(operation());
+    weight_->check_has_values();
     check_shape(weight_->name, x, {x.rows(), inputs()});
     const Scalar* bias = bias_ ? bias_->value.data() : nullptr;
     if constexpr (PackedView<Scalar>::has_kernels) {
@@ -40,6 +49,7 @@ class Linear {
   void backward(ConstView<Scalar> x, ConstView<Scalar> dy, View<Scalar> dx,
                 Gradients<Scalar>& gradients) const {
     const Timed timed(operation());
+    weight_->check_has_values();
     check_shape(weight_->name, dy, {x.rows(), outputs()});
     multiply(dy.transpose(), PackedMatrix<Scalar>::scratch(format(), x), gradients.of(weight_),
              accumulate<Scalar>);

@@ -2,6 +2,8 @@
 
 #include <cmath>
 #include <span>
+#include <type_traits>
+#include <utility>
 
 #include "tinylm/nn/linear.hpp"
 #include "tinylm/tensor/softmax.hpp"
@@ -33,10 +35,10 @@ inline TokenId checked_target(TokenId target, Index vocab_size) {
   return target;
 }
 
-/// Σ −log softmax(logits)[target] over the rows of logits [rows, vocabulary], which are overwritten.
+/// Σ −log softmax(logits)[target] over the rows of logits [rows, vocabulary], which serve as its scratch.
 /// With `with_gradient` they become the sum's gradient, softmax(logits) − one_hot(target).
 template <class Scalar>
-Loss cross_entropy(View<Scalar> logits, std::span<const TokenId> targets, bool with_gradient = false) {
+Loss cross_entropy_in_place(View<Scalar> logits, std::span<const TokenId> targets, bool with_gradient) {
   const Timed timed("cross-entropy");
   check_shape("cross-entropy", logits, {std::ssize(targets), logits.cols()});
   auto losses = Tensor<Scalar>::scratch(1, logits.rows());
@@ -63,6 +65,26 @@ Loss cross_entropy(View<Scalar> logits, std::span<const TokenId> targets, bool w
     if (targets[row] != ignored_target) total += {losses(0, row), 1};
   }
   return total;
+}
+
+/// The loss, and in `d_logits` [rows, vocabulary] the gradient of its sum, where a backward pass starts.
+template <class Scalar>
+Loss cross_entropy(std::type_identity_t<ConstView<Scalar>> logits, std::span<const TokenId> targets,
+                   std::type_identity_t<View<Scalar>> d_logits) {
+  copy_to<Scalar>(d_logits, logits);
+  return cross_entropy_in_place<Scalar>(d_logits, targets, true);
+}
+
+template <class Scalar>
+Loss cross_entropy(std::type_identity_t<ConstView<Scalar>> logits, std::span<const TokenId> targets) {
+  Tensor<Scalar> copy(logits);
+  return cross_entropy_in_place<Scalar>(copy, targets, false);
+}
+
+/// Either of them for a Tensor or any other matrix, from which C++ cannot deduce the scalar of a view.
+template <detail::MatrixOperand Logits, class... Gradient>
+Loss cross_entropy(const Logits& logits, std::span<const TokenId> targets, Gradient&&... d_logits) {
+  return cross_entropy<typename Logits::Scalar>(logits, targets, std::forward<Gradient>(d_logits)...);
 }
 
 /// The last layer: a score for each token of the vocabulary.
@@ -107,7 +129,7 @@ class OutputHead {
       const Index rows = std::min(chunk_rows, x.rows() - first);
       auto logits = Tensor<Scalar>::scratch(rows, projection_.outputs());
       forward(x.middleRows(first, rows), logits);
-      total += cross_entropy<Scalar>(logits, targets.subspan(first, rows), with_gradient);
+      total += cross_entropy_in_place<Scalar>(logits, targets.subspan(first, rows), with_gradient);
       backward(first, logits);
     }
     return total;

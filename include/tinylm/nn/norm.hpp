@@ -36,7 +36,7 @@ class Norm {
     const Index runs = std::max<Index>(1, x.cols() / size_);
     check_shape(gain_->name, x, {x.rows(), runs * size_});
     check_shape(gain_->name, y, shape_of(x));
-    check_shape(gain_->name, gain_->value, {1, size_});
+    gain_->check_has_values();
     saved.normalized.resize(x.rows(), x.cols());
     saved.inverse_scale.resize(x.rows(), runs);
 

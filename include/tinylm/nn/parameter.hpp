@@ -55,6 +55,8 @@ class Parameter {
   const Index fan_in;  // sets the scale of its initial values; 0 for the role's default
   const Index id;      // its place in the table
 
+  /// Whether it is the last matrix of a residual branch, which may start at zero.
+  bool ends_a_branch = false;
   /// The exact values. Empty for a matrix of a model that is not trainable. Call `repack` after a change.
   Tensor<Scalar> value;
   /// How an int8 matrix was rewritten before it was rounded.
@@ -73,6 +75,12 @@ class Parameter {
   bool is_quantized() const { return transpose_.format() == Format::int8; }
   Index bytes() const { return value.size() * Index{sizeof(Scalar)} + transpose_.bytes() + packed_.bytes(); }
 
+  void check_has_values() const {
+    if (value.size() > 0 || transpose_.rows() > 0) return;
+    throw ConfigError("'", name,
+                      "' has no values yet: call initialize on its table after adding the last layer");
+  }
+
   /// Cut where threads can pack side by side.
   std::vector<RowBlock> row_blocks() const {
     const Index step = round_up(ceil_div(8192, shape.cols), 32);
@@ -85,6 +93,7 @@ class Parameter {
   /// Sets all values, a block at a time and in parallel: source(first_row, rows) writes into `rows`.
   /// For int8 it may be asked for a block more than once.
   void fill(FunctionRef<void(Index, Tensor<Scalar>&)> source) {
+    check_has_values();
     const std::vector<RowBlock> blocks = row_blocks();
     const auto block_values = [&](Index i) {
       auto rows = Tensor<Scalar>::scratch(blocks[i].rows, shape.cols);
@@ -96,7 +105,7 @@ class Parameter {
     }
     parallel_for(std::ssize(blocks), [&](Index i) {
       const Tensor<Scalar> rows = block_values(i);
-      if (value.size() > 0) value.view(blocks[i].first_row, 0, shape_of(rows)) = rows;
+      if (value.size() > 0) value.middleRows(blocks[i].first_row, rows.rows()).noalias() = rows;
       pack(rows, blocks[i].first_row);
     });
   }
@@ -106,7 +115,10 @@ class Parameter {
     fill([&](Index first_row, Tensor<Scalar>& rows) { rows = values.middleRows(first_row, rows.rows()); });
   }
 
-  void repack(const RowBlock& block) { pack(value.middleRows(block.first_row, block.rows), block.first_row); }
+  void repack(const RowBlock& block) {
+    check_has_values();
+    pack(value.middleRows(block.first_row, block.rows), block.first_row);
+  }
   void repack() { repack({id, 0, value.rows()}); }
 
   /// Copies one row to `out`, from whichever form there is.

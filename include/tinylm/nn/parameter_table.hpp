@@ -2,7 +2,9 @@
 // quantizing and checking gradients are loops over the table.
 #pragma once
 
+#include <algorithm>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -22,6 +24,13 @@ class ParameterTable {
     if (shape.rows <= 0 || shape.cols <= 0) throw ShapeError(name, ": a weight cannot have shape ", shape);
     return *entries_.emplace_back(
         std::make_unique<Parameter<Scalar>>(std::move(name), role, shape, fan_in, size()));
+  }
+
+  /// Numbers the layers that mix tokens, so that each has its own place in a KV cache and its own dropout.
+  Index add_layer(std::optional<Index> number = {}) {
+    const Index layer = number.value_or(layers_);
+    layers_ = std::max(layers_, layer + 1);
+    return layer;
   }
 
   /// Makes room for all weights, which must then be filled. The packed ones lie in one block in their order
@@ -105,6 +114,7 @@ class ParameterTable {
   }
 
   Storage storage_;
+  Index layers_ = 0;
   std::vector<std::unique_ptr<Parameter<Scalar>>> entries_;
   Buffer<Scalar> packed_memory_;
 };

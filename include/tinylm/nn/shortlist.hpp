@@ -110,7 +110,7 @@ class ShortlistHead {
       if (const TokenId target = list.targets[row]; target != ignored_target)
         logits(row, target) -= list.biases[target];
     }
-    const Loss loss = cross_entropy<Scalar>(logits, list.targets, true);
+    const Loss loss = cross_entropy_in_place<Scalar>(logits, list.targets, true);
 
     auto d_listed = Tensor<Scalar>::scratch(listed.rows(), listed.cols());
     multiply(logits.transpose(), pack(x), d_listed);

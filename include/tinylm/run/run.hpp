@@ -13,10 +13,8 @@
 
 #include "tinylm/core/version.hpp"
 #include "tinylm/io/save.hpp"
-#include "tinylm/run/checkpoint.hpp"
 #include "tinylm/run/log.hpp"
-#include "tinylm/run/run_folder.hpp"
-#include "tinylm/run/settings.hpp"
+#include "tinylm/run/resume.hpp"
 
 namespace tinylm {
 
@@ -30,12 +28,13 @@ struct RunCallbacks {
 class Run {
  public:
   /// Takes the folder for itself, and resumes the run in it or starts one. The job must outlive this object.
-  Run(std::filesystem::path folder, TrainingJob& job, RunOptions options = {}, Stopwatch clock = {})
+  /// On a resume, the job is given the settings of that run.
+  Run(std::filesystem::path folder, TrainingJob& job, RunOptions options = {}, AwakeClock clock = {})
       : folder_(std::move(folder)),
         options_(std::move(options)),
         model_(job.model),
-        trainer_(job.model.network, job.data, without_restoring(job.options), clock),
-        settings_(run_settings(job)),
+        settings_(settle(job)),
+        trainer_(job.model.network, job.data, without_restoring(job.options), std::move(clock)),
         log_(folder_ / log_file) {
     check_not_negative("checkpoint-seconds", options_.checkpoint_seconds);
     if (options_.resume) recall_finished_run();  // which writes nothing, so the folder may be read-only
@@ -73,7 +72,8 @@ class Run {
     }
     if (result.is_over()) {
       finish(result, callbacks);
-    } else if (result.evaluated_step == 0 && !(options_.overwrite && model_file_in(folder_))) {
+    } else if (result.evaluated_step == 0 && !result.best_valid_loss &&
+               !(options_.overwrite && model_file_in(folder_))) {
       save(model_, folder_);  // not evaluated yet, but better than none, or than that of an earlier interrupt
     }
     return result;
@@ -83,6 +83,31 @@ class Run {
   static TrainOptions without_restoring(TrainOptions options) {
     options.restore_best = false;
     return options;
+  }
+
+  /// The settings of the run: the job's, or those of the one to resume.
+  nlohmann::json settle(TrainingJob& job) const {
+    const std::optional<nlohmann::json> settings =
+        options_.resume ? detail::settings_in(folder_) : std::nullopt;
+    if (!settings) return run_settings(job);
+    const SavedSettings saved = naming_file(folder_.string(), [&] { return SavedSettings(*settings); });
+    const bool has_progress = is_present(folder_ / checkpoint_file) ||
+                              read_run_record(folder_).value_or(nlohmann::json()).contains("result");
+    if (!has_progress && options_.overwrite) return run_settings(job);
+    if (const std::string changes = detail::conflicts(job, *settings, saved); !changes.empty()) {
+      throw ConfigError("cannot resume the run in ", folder_.string(), ", because this is another:", changes,
+                        "\nUse the command that ", record_file,
+                        " gives, or fine-tune its model into another folder");
+    }
+    if (!has_progress) return run_settings(job);  // it starts again, and replaces only its own model
+
+    if (job.model.network.config() != Config(saved.recipe.model))
+      job.model.network = Transformer<float>(saved.recipe.model, InitOptions());
+    const Cleaning cleaning = job.model.text.cleaning;
+    job.model.text = saved.text;
+    job.model.text.cleaning = cleaning;
+    job.options = saved.recipe.training;
+    return *settings;
   }
 
   void claim_folder() {
@@ -111,17 +136,11 @@ class Run {
       start_ = checkpoint.read_into(trainer_);
       if (!std::filesystem::exists(folder_ / weights_file)) start_.best_valid_loss.reset();  // save the next
       trainer_.continue_from(start_);
-    } else if (model_file_in(folder_) && !options_.overwrite) {
-      check_same_run(record_["settings"]);  // or else starting again would replace another run's model
     }
   }
 
-  void check_same_run(const nlohmann::json& saved_settings) const {
-    const std::string changes = changed_settings(saved_settings, settings_);
-    if (changes.empty()) return;
-    throw ConfigError("cannot resume the run in ", folder_.string(), ", because this is another:", changes,
-                      "\nUse the command and the threads that ", record_file,
-                      " gives, or train its model further with --from and another --out");
+  void check_same_run(const nlohmann::json& settings) const {
+    if (settings != settings_) throw FileError("another run has just begun in ", folder_.string());
   }
 
   nlohmann::json new_record() const {
@@ -188,8 +207,8 @@ class Run {
   std::filesystem::path folder_;
   RunOptions options_;
   const LanguageModel& model_;
-  Trainer<float> trainer_;
   nlohmann::json settings_;
+  Trainer<float> trainer_;
   nlohmann::json record_;
   TrainProgress start_;
   LossLog log_;

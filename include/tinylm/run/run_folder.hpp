@@ -11,12 +11,6 @@
 
 namespace tinylm {
 
-inline constexpr const char* record_file = "run.json";
-inline constexpr const char* checkpoint_file = "checkpoint.safetensors";
-inline constexpr const char* log_file = "log.csv";
-inline constexpr const char* gradients_file = "gradients.csv";
-inline constexpr const char* plot_file = "loss.svg";
-
 struct RunOptions {
   bool resume = false;     // go on with the run in the folder, if there is one
   bool overwrite = false;  // replace a model or a run that is there
@@ -40,7 +34,7 @@ inline bool folder_holds(const std::filesystem::path& folder, const char* name) 
 [[noreturn]] inline void refuse_used_folder(const std::filesystem::path& folder,
                                             const std::string& contents) {
   throw FileError(folder.string(), " already holds ", contents,
-                  "; choose another --out, or pass --overwrite");
+                  "; choose another folder, or pass `overwrite`");
 }
 
 inline void check_holds_no_model(const std::filesystem::path& folder, const char* remark = "") {
@@ -69,8 +63,8 @@ inline void check_run_may_start(const std::filesystem::path& folder, const RunOp
   const bool has_checkpoint = detail::folder_holds(folder, checkpoint_file);
   if (options.resume && (record || has_checkpoint)) return;
   if (has_checkpoint && !(record && record->contains("result"))) {
-    throw FileError(folder.string(), " already holds an unfinished run; pass --resume to go on with it, ",
-                    "or --overwrite to start again");
+    throw FileError(folder.string(), " already holds an unfinished run; pass `resume` to go on with it, ",
+                    "or `overwrite` to start again");
   }
   detail::check_holds_no_model(folder, options.resume ? ", but no run to resume" : "");
   if (record) return;  // of a run that saved nothing

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tinylm/core/error.hpp"
@@ -51,6 +52,13 @@ struct InstructionSet {
 
 namespace detail {
 
+/// Intel's bf16 dot product does at most as much in a cycle as its f32 multiply-add, and on Sapphire Rapids
+/// and later half as much. So there, widening bf16 is faster, and training in f32 is faster still. The maker
+/// decides, and no clock, so that a run can be repeated.
+inline void rank_for_intel(std::vector<InstructionSet>& sets) {
+  if (sets.back().name == "avx512_bf16") std::swap(sets.back(), sets[sets.size() - 2]);
+}
+
 /// A template, so that a project can compile the kernels once: see examples/programs/library.hpp.
 template <class = void>
 std::vector<InstructionSet> detect_instruction_sets() {
@@ -77,6 +85,7 @@ std::vector<InstructionSet> detect_instruction_sets() {
   if (!__builtin_cpu_supports("avx512bf16")) return sets;
   sets.push_back(
       sets.back().extended("avx512_bf16", Format::bf16, avx512::bf16::kernels<avx512::bf16::DotBf16>));
+  if (__builtin_cpu_is("intel")) rank_for_intel(sets);
 #elif defined(__aarch64__)
   sets.push_back(TINYLM_INSTRUCTION_SET(neon));
   if (!has_arm_dot_product()) return sets;

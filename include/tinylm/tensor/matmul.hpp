@@ -88,19 +88,18 @@ void multiply_with_eigen(Operand<Scalar> left, const PackedView<Scalar>& right, 
                          ProductOptions<Scalar> options) {
   using Strides = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
   using Strided = Eigen::Map<const Matrix<Scalar>, Eigen::Unaligned, Strides>;
-  const Strided a(left.data, left.shape.rows, left.shape.cols, Strides(left.row_stride, left.col_stride));
   if (!options.accumulate) out.setZero();
   if (options.bias != nullptr) out += Strided(options.bias, out.rows(), out.cols(), Strides(0, 1));
   for (Index col = 0; col < out.cols(); col += kernel::strip_lines) {
     const Index cols = std::min(kernel::strip_lines, out.cols() - col);
     const Strided strip(right.cell(0, col), right.rows(), cols, Strides(kernel::strip_lines, 1));
-    out.middleCols(col, cols) += a.lazyProduct(strip);
+    out.middleCols(col, cols) += left.map().lazyProduct(strip);
   }
 }
 
 }  // namespace detail
 
-/// out [M, N] = left [M, K] · right [K, N]. `left` is rounded to the format of `right`.
+/// out [M, N] = left [M, K] · right [K, N]. `left` is rounded to the format of `right`, and may be `out`.
 /// A row of `out` has the same bits whatever the other rows and the number of threads are.
 template <class Scalar>
 void multiply(std::type_identity_t<Operand<Scalar>> left, const PackedView<Scalar>& right,
@@ -113,6 +112,7 @@ void multiply(std::type_identity_t<Operand<Scalar>> left, const PackedView<Scala
   if (right.format() == Format::int8 && left.col_stride != 1)
     throw ConfigError("multiply: int8 cannot transpose");
   if (out.size() == 0) return;
+  if (may_overlap(left.map(), out)) return multiply<Scalar>(Tensor<Scalar>(left.map()), right, out, options);
   if constexpr (PackedView<Scalar>::has_kernels) {
     detail::multiply_in_blocks(left, right, out, options);
   } else {

@@ -29,6 +29,12 @@ struct Operand {
     static_assert(Expression::InnerStrideAtCompileTime == 1, "rows or columns must be contiguous");
   }
 
+  auto map() const {
+    using Strides = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
+    return Eigen::Map<const Matrix<Scalar>, Eigen::Unaligned, Strides>(data, shape.rows, shape.cols,
+                                                                       Strides(row_stride, col_stride));
+  }
+
   Operand block(Index first_row, Index first_col, Shape size) const {
     Operand part = *this;
     part.data += first_row * row_stride + first_col * col_stride;

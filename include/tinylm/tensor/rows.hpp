@@ -1,6 +1,7 @@
 // Working on a matrix a row at a time, on all threads if it is large.
 #pragma once
 
+#include <functional>
 #include <type_traits>
 
 #include "tinylm/core/profile.hpp"
@@ -32,18 +33,36 @@ void for_each_row(const AnyMatrix& matrix, const Visit& visit) {
   for_each_index(matrix.rows(), matrix.rows() * matrix.cols() / 16, visit);
 }
 
+/// Whether the stretches of memory that they lie in meet.
+template <class First, class Second>
+bool may_overlap(const First& first, const Second& second) {
+  if (first.size() == 0 || second.size() == 0) return false;
+  const auto last = [](const auto& matrix) {
+    return matrix.data() + (matrix.rows() - 1) * matrix.rowStride() +
+           (matrix.cols() - 1) * matrix.colStride();
+  };
+  return !std::less<>()(last(first), second.data()) && !std::less<>()(last(second), first.data());
+}
+
+/// Calls visit(row of target, row of source), with all rows of the source as they were before the first call.
+template <class Scalar, class Visit>
+void for_each_row_pair(View<Scalar> target, ConstView<Scalar> source, const Visit& visit) {
+  if (may_overlap(target, source)) return for_each_row_pair<Scalar>(target, Tensor<Scalar>(source), visit);
+  for_each_row(target, [&](Index row) { visit(row_of(target, row), row_of(source, row)); });
+}
+
 /// target = source
 template <class Scalar>
 void copy_to(View<Scalar> target, ConstView<Scalar> source) {
   check_shape("copy", source, shape_of(target));
-  for_each_row(target, [&](Index row) { row_of(target, row) = row_of(source, row); });
+  for_each_row_pair<Scalar>(target, source, [](auto to, auto from) { to = from; });
 }
 
 /// total += addend
 template <class Scalar>
 void add_to(View<Scalar> total, ConstView<Scalar> addend) {
   check_shape("add", addend, shape_of(total));
-  for_each_row(total, [&](Index row) { row_of(total, row) += row_of(addend, row); });
+  for_each_row_pair<Scalar>(total, addend, [](auto to, auto from) { to += from; });
 }
 
 /// sums[0][j] += Σᵢ terms[i][j], which is how a gradient reaches a vector that all rows use.

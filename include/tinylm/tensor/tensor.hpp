@@ -1,25 +1,15 @@
 // Matrices. Every activation is one: a row for each token and a column for each feature.
 #pragma once
 
-// g++ 12 takes the deliberately undefined registers in its own AVX-512 header for uninitialized variables.
-#pragma GCC diagnostic push
-#if !defined(__clang__)
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#endif
-#include <Eigen/Core>
-#include <unsupported/Eigen/SpecialFunctions>
-#pragma GCC diagnostic pop
-
 #include <algorithm>
+#include <concepts>
 #include <new>
 #include <string_view>
 #include <type_traits>
 #include <utility>
 
 #include "tinylm/core/buffer.hpp"
-#include "tinylm/core/error.hpp"
-#include "tinylm/core/numbers.hpp"
+#include "tinylm/tensor/operators.hpp"
 
 namespace tinylm {
 
@@ -32,79 +22,46 @@ using View = Eigen::Ref<Matrix<Scalar>>;
 template <class Scalar>
 using ConstView = Eigen::Ref<const Matrix<Scalar>>;
 
-struct Shape {
-  Index rows = 0;
-  Index cols = 0;
-
-  bool operator==(const Shape&) const = default;
-  friend std::ostream& operator<<(std::ostream& out, const Shape& shape) {
-    return out << '[' << shape.rows << ", " << shape.cols << ']';
-  }
-};
-
-template <class AnyMatrix>
-Shape shape_of(const AnyMatrix& matrix) {
-  return {matrix.rows(), matrix.cols()};
-}
-
-[[noreturn]] inline void throw_shape_error(std::string_view operation, Shape found, Shape expected) {
-  throw ShapeError(std::string(operation), ": found shape ", found, " where ", expected, " is needed");
-}
-
-/// Eigen's own checks vanish in release builds; this one stays.
-template <class AnyMatrix>
-void check_shape(std::string_view operation, const AnyMatrix& matrix, Shape expected) {
-  if (shape_of(matrix) != expected) throw_shape_error(operation, shape_of(matrix), expected);
-}
-
-/// An Eigen::Map that checks shapes in release builds too: in assignments, in `view`, and in +, − and × with
-/// another of its kind. Eigen's other operations keep Eigen's own checks, which NDEBUG removes.
+/// An Eigen::Map whose assignments check every shape in the expression, in release builds too, and compute
+/// all of it before they write, since it may read the target. `noalias()` is Eigen's way around both.
 template <class Scalar>
-class TensorView : public Eigen::Map<Matrix<Scalar>, Eigen::Unaligned, Eigen::OuterStride<>> {
-  using Map = Eigen::Map<Matrix<Scalar>, Eigen::Unaligned, Eigen::OuterStride<>>;
+class TensorView : public Eigen::Map<Matrix<Scalar>, Eigen::Unaligned, RowStride>,
+                   public detail::CheckedOperators {
+  using Map = Eigen::Map<Matrix<Scalar>, Eigen::Unaligned, RowStride>;
 
  public:
   TensorView(Scalar* data, Shape shape, Index row_stride)
-      : Map(data, shape.rows, shape.cols, Eigen::OuterStride<>(row_stride)) {}
+      : Map(data, shape.rows, shape.cols, RowStride(row_stride)) {}
   TensorView(const TensorView&) = default;
 
   /// Assignments copy values.
   TensorView& operator=(const TensorView& values) {
-    if (this != &values) Map::operator=(values.checked("assign", shape_of(*this)));
+    if (this != &values) Map::operator=(computed("assign", values).map());
     return *this;
   }
 
   template <class Expression>
   TensorView& operator=(const Eigen::DenseBase<Expression>& values) {
-    check_shape("assign", values, shape_of(*this));
-    Map::operator=(values);
+    Map::operator=(computed("assign", values).map());
     return *this;
   }
 
   template <class Expression>
   TensorView& operator+=(const Eigen::MatrixBase<Expression>& values) {
-    check_shape("add", values, shape_of(*this));
-    Map::operator+=(values);
+    Map::operator+=(computed("add", values));
     return *this;
   }
 
   template <class Expression>
   TensorView& operator-=(const Eigen::MatrixBase<Expression>& values) {
-    check_shape("subtract", values, shape_of(*this));
-    Map::operator-=(values);
+    Map::operator-=(computed("subtract", values));
     return *this;
   }
 
-  friend auto operator+(const TensorView& a, const TensorView& b) {
-    return a.map() + b.checked("add", shape_of(a));
-  }
-  friend auto operator-(const TensorView& a, const TensorView& b) {
-    return a.map() - b.checked("subtract", shape_of(a));
-  }
-  friend auto operator*(const TensorView& a, const TensorView& b) {
-    if (a.cols() != b.rows())
-      throw ShapeError("multiply: cannot multiply shape ", shape_of(a), " by shape ", shape_of(b));
-    return a.map().lazyProduct(b.map());
+  using Map::operator*=;  // by a number
+  template <detail::MatrixOperand Expression>
+  TensorView& operator*=(const Expression& values) {
+    return *this = *this * values;
   }
 
   TensorView view(Index first_row, Index first_col, Shape shape) {
@@ -116,11 +73,43 @@ class TensorView : public Eigen::Map<Matrix<Scalar>, Eigen::Unaligned, Eigen::Ou
     return {this->data() + first_row * this->outerStride() + first_col, shape, this->outerStride()};
   }
 
- private:
+  // NOLINTBEGIN(readability-identifier-naming): Eigen's blocks under its names, but as safe as the whole
+  using Map::block, Map::topRows, Map::middleRows, Map::bottomRows, Map::leftCols, Map::middleCols,
+      Map::rightCols;
+  TensorView block(Index row, Index col, std::integral auto rows, std::integral auto cols) {
+    return view(row, col, {Index(rows), Index(cols)});
+  }
+  TensorView middleRows(Index first, std::integral auto count) {
+    return block(first, 0, count, this->cols());
+  }
+  TensorView middleCols(Index first, std::integral auto count) {
+    return block(0, first, this->rows(), count);
+  }
+  TensorView topRows(std::integral auto count) { return middleRows(0, count); }
+  TensorView bottomRows(std::integral auto count) { return middleRows(this->rows() - count, count); }
+  TensorView leftCols(std::integral auto count) { return middleCols(0, count); }
+  TensorView rightCols(std::integral auto count) { return middleCols(this->cols() - count, count); }
+  // NOLINTEND(readability-identifier-naming)
+
+ protected:
   const Map& map() const { return *this; }
-  const Map& checked(std::string_view operation, Shape expected) const {
-    check_shape(operation, *this, expected);
-    return *this;
+
+  /// For a target that the expression cannot read.
+  template <class Expression>
+  void write(const Eigen::DenseBase<Expression>& values) {
+    check_operands(values.derived());
+    Map::operator=(values);
+  }
+
+ private:
+  template <class Expression>
+  Tensor<Scalar> computed(std::string_view operation, const Eigen::DenseBase<Expression>& values) const {
+    check_shape(operation, values, shape_of(*this));
+    // A thread keeps its scratch memory, so a large result gets its own.
+    auto result = this->size() <= 1 << 20 ? Tensor<Scalar>::scratch(0, 0) : Tensor<Scalar>();
+    result.resize(this->rows(), this->cols());
+    result.write(values);
+    return result;
   }
 };
 
@@ -140,10 +129,10 @@ class Tensor : public TensorView<Scalar> {
 
   template <class Expression>
   explicit Tensor(const Eigen::MatrixBase<Expression>& values) : Tensor(values.rows(), values.cols()) {
-    Base::operator=(values);
+    Base::write(values);
   }
 
-  Tensor(const Tensor& other) : Tensor(other.rows(), other.cols()) { Base::operator=(other); }
+  Tensor(const Tensor& other) : Tensor(other.rows(), other.cols()) { Base::write(other); }
   Tensor(Tensor&& other) noexcept : Tensor() { swap(other); }
 
   /// Takes the other tensor's shape too.

@@ -29,11 +29,12 @@ struct CleaningReport {
 
 namespace detail {
 
-inline std::optional<DropReason> reason_to_drop(Document document, const Cleaning& cleaning) {
+inline std::optional<DropReason> reason_to_drop(Document document, const Cleaning& cleaning,
+                                                Edition edition) {
   if (cleaning.strip_marks) {
     if (is_blank(document.text)) return DropReason::only_marks;
     for (const std::string_view part : {document.prompt, document.text}) {
-      if (find_invalid_utf8(part) || has_gaps(to_code_points(part))) return DropReason::has_gaps;
+      if (find_invalid_utf8(part) || has_gaps(to_code_points(part), edition)) return DropReason::has_gaps;
     }
   }
   const Index length = count_code_points(document.prompt) + count_code_points(document.text);
@@ -66,9 +67,10 @@ inline CleaningReport clean(Corpus& corpus, const Cleaning& cleaning) {
   if (cleaning == Cleaning()) return report;
   corpus.cleaning = cleaning;
   const auto keep_if_fit = [&](Document original) {
-    const std::string prompt = cleaning.rewrite(original.prompt, report.rewritten);
-    const std::string text = cleaning.rewrite(original.text, report.rewritten);
-    const auto reason = corpus.wrapped() ? detail::reason_to_drop({prompt, text}, cleaning) : std::nullopt;
+    const std::string prompt = cleaning.rewrite(original.prompt, report.rewritten, corpus.edition);
+    const std::string text = cleaning.rewrite(original.text, report.rewritten, corpus.edition);
+    const auto reason =
+        corpus.wrapped() ? detail::reason_to_drop({prompt, text}, cleaning, corpus.edition) : std::nullopt;
     if (reason) return report.drop(*reason, original);
     corpus.add({prompt, text});
   };

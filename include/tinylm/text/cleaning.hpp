@@ -45,7 +45,7 @@ struct Cleaning {
   }
 
   /// Bytes that are not UTF-8 stay as they are.
-  std::string rewrite(std::string_view text, RewriteCounts& counts) const {
+  std::string rewrite(std::string_view text, RewriteCounts& counts, Edition edition = Edition::latest) const {
     if (!rewrites()) return std::string(text);
     std::string result;
     const auto rewrite_valid = [&](std::string_view valid) {
@@ -54,8 +54,8 @@ struct Cleaning {
         counts.characters += characters[character] != character ? 1 : 0;
         character = characters[character];
       }
-      if (unify_punctuation) counts.punctuation += tinylm::unify_punctuation(run);
-      if (strip_marks) counts.marks += strip_editors_marks(run);
+      if (unify_punctuation) counts.punctuation += tinylm::unify_punctuation(run, edition);
+      if (strip_marks) counts.marks += strip_editors_marks(run, edition);
       result += to_utf8(run);
     };
     split_at_invalid_utf8(text, rewrite_valid, [&](std::string_view byte) { result += byte; });

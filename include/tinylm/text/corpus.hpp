@@ -20,7 +20,7 @@ enum class Documents {
   file,       ///< Everything, as one stream in which line ends are text like any other.
   line,       ///< Each line that is not blank, without its line end.
   paragraph,  ///< Each run of lines between blank lines, without its last line end.
-  record      ///< Each object of a JSON or JSON Lines file.
+  record      ///< Each record of a JSON file, or row of a table.
 };
 
 /// The model reads `prompt`, which is usually empty, and learns to write `text`.
@@ -47,6 +47,8 @@ class Corpus {
 
   /// What `clean` has done to this text. A model that is trained on it takes that over.
   Cleaning cleaning;
+  /// The rules by which it was read, and by which it will be cleaned and split.
+  Edition edition = Edition::latest;
 
   /// Whether each document goes between <bos> and <eos>. If not, all the text is a single document.
   bool wrapped() const { return documents_ != Documents::file; }
@@ -107,6 +109,7 @@ class Corpus {
   Corpus empty_like() const {
     Corpus empty(documents_);
     empty.cleaning = cleaning;
+    empty.edition = edition;
     return empty;
   }
 

@@ -24,40 +24,124 @@ inline Index held_out_count(Index count, double fraction) {
   return count < 2 ? 0 : std::clamp<Index>(std::llround(static_cast<double>(count) * fraction), 1, count - 1);
 }
 
-inline Corpus take_end(Corpus& corpus, double fraction) {
-  std::size_t cut = corpus.text().size();
-  for (Index left = held_out_count(corpus.code_points(), fraction); left > 0;) {
-    left -= is_continuation_byte(corpus.text()[--cut]) ? 0 : 1;
+/// The byte at which the last `fraction` of a text's characters begins.
+inline std::size_t start_of_end(std::string_view text, double fraction) {
+  std::size_t cut = text.size();
+  for (Index left = held_out_count(count_code_points(text), fraction); left > 0;) {
+    left -= is_continuation_byte(text[--cut]) ? 0 : 1;
   }
-  return corpus.cut_off(cut);
+  return cut;
 }
 
-/// Takes the documents with the lowest digests. That keeps copies together, and a document stays on its side
-/// when others come or go, so a model that is trained further is not validated on what it has seen.
-inline Corpus take_documents(Corpus& corpus, double fraction) {
-  const auto rank = [](Document document) {
-    return static_cast<std::uint32_t>(Digest().add(document.prompt).add(document.text).value());
+/// Documents are held out in the order of their digests. That keeps copies together, and a document stays on
+/// its side when others come or go, so a model that is trained further is not validated on what it has seen.
+class HeldOutDocuments {
+ public:
+  HeldOutDocuments(const Corpus& corpus, double fraction)
+      : wanted_bytes_(fraction * static_cast<double>(corpus.text().size())) {
+    rank_documents(corpus);
+    for (Index i = 0; i < held_out_count(std::ssize(kinds_), fraction); ++i) take(kinds_[i]);
+    if (corpus.edition == Edition::first || std::abs(taken_bytes_ / wanted_bytes_ - 1) <= 0.2) return;
+    take_by_size();
+    if (taken_bytes_ < wanted_bytes_ / 2) make_up_the_rest(corpus.has_prompts());
+  }
+
+  /// Moves them out of the corpus.
+  Corpus take_from(Corpus& corpus) && {
+    std::vector<std::uint32_t> taken;
+    for (const Kind& kind : std::exchange(kinds_, {})) {
+      if (kind.is_taken) taken.push_back(kind.rank);
+    }
+    Corpus valid = corpus.empty_like();
+    corpus.drain([&](Document document) {
+      const bool is_taken = std::ranges::binary_search(taken, rank_of(document));
+      if (is_taken || end_fraction_ == 0) return (is_taken ? valid : corpus).add(document);
+      const bool is_long = end_fraction_ * static_cast<double>(document.text.size()) >= shortest_end;
+      const std::size_t cut = is_long ? start_of_end(document.text, end_fraction_) : document.text.size();
+      corpus.add({{}, document.text.substr(0, cut)});
+      if (is_long) valid.add({{}, document.text.substr(cut)});
+    });
+    return valid;
+  }
+
+ private:
+  static constexpr double shortest_end = 500;  // bytes that are worth cutting a document for
+
+  /// A document and its copies.
+  struct Kind {
+    std::uint32_t rank;
+    float bytes;
+    bool is_taken = false;
   };
-  std::vector<std::uint32_t> ranks(corpus.size());
-  for (Index i = 0; i < corpus.size(); ++i) ranks[i] = rank(corpus[i]);
-  std::ranges::sort(ranks);
-  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
-  const std::uint32_t first_kept = ranks.empty() ? 0 : ranks[held_out_count(std::ssize(ranks), fraction)];
 
-  Corpus taken = corpus.empty_like();
-  corpus.drain([&](Document document) { (rank(document) < first_kept ? taken : corpus).add(document); });
-  return taken;
-}
+  static std::uint32_t rank_of(Document document) {
+    return static_cast<std::uint32_t>(Digest().add(document.prompt).add(document.text).value());
+  }
+
+  void rank_documents(const Corpus& corpus) {
+    kinds_.reserve(corpus.size());
+    for (Index i = 0; i < corpus.size(); ++i) {
+      const Document document = corpus[i];
+      kinds_.push_back(
+          {rank_of(document), static_cast<float>(document.prompt.size() + document.text.size())});
+      longest_ = std::max(longest_, static_cast<double>(document.text.size()));
+    }
+    std::ranges::sort(kinds_, {}, [](const Kind& kind) { return std::pair(kind.rank, kind.bytes); });
+    std::size_t count = 0;
+    for (const Kind kind : kinds_) {
+      if (count > 0 && kinds_[count - 1].rank == kind.rank) {
+        kinds_[count - 1].bytes += kind.bytes;
+      } else {
+        kinds_[count++] = kind;
+      }
+    }
+    kinds_.resize(count);
+  }
+
+  void take(Kind& kind) {
+    kind.is_taken = true;
+    taken_bytes_ += kind.bytes;
+  }
+
+  /// Where sizes are so uneven that a share of the documents is no such share of the text.
+  void take_by_size() {
+    taken_bytes_ = 0;
+    std::size_t left = kinds_.size();
+    for (Kind& kind : kinds_) {
+      kind.is_taken = false;
+      const bool fits = taken_bytes_ < wanted_bytes_ && taken_bytes_ + kind.bytes <= 1.2 * wanted_bytes_;
+      if (!fits || left == 1) continue;
+      take(kind);
+      --left;
+    }
+  }
+
+  /// The other documents are all too large, so they give their ends. A completion stays with its prompt.
+  void make_up_the_rest(bool has_prompts) {
+    double other_bytes = 0;
+    for (const Kind& kind : kinds_) other_bytes += kind.is_taken ? 0 : kind.bytes;
+    const double fraction = (wanted_bytes_ - taken_bytes_) / other_bytes;
+    if (!has_prompts && fraction * longest_ >= shortest_end) {
+      end_fraction_ = fraction;
+    } else if (taken_bytes_ == 0 && kinds_.size() > 1) {
+      take(*std::ranges::min_element(kinds_, {}, &Kind::bytes));
+    }
+  }
+
+  std::vector<Kind> kinds_;  // by rank
+  double wanted_bytes_, taken_bytes_ = 0, longest_ = 0;
+  double end_fraction_ = 0;  // of each long document that is not taken whole
+};
 
 }  // namespace detail
 
-/// Holds out the end of unwrapped text, or whole documents from all over a wrapped corpus.
-/// The same corpus always gives the same split.
+/// Holds out the end of unwrapped text, or documents from all over a wrapped corpus: about that share of its
+/// size. The same corpus always gives the same split.
 inline CorpusSplit split_corpus(Corpus corpus, double valid_fraction) {
   check_fraction("valid_fraction", valid_fraction);
-  Corpus valid = valid_fraction == 0 ? corpus.empty_like()
-                 : corpus.wrapped()  ? detail::take_documents(corpus, valid_fraction)
-                                     : detail::take_end(corpus, valid_fraction);
+  Corpus valid = valid_fraction == 0 || corpus.size() == 0 ? corpus.empty_like()
+                 : corpus.wrapped() ? detail::HeldOutDocuments(corpus, valid_fraction).take_from(corpus)
+                                    : corpus.cut_off(detail::start_of_end(corpus.text(), valid_fraction));
   return {std::move(corpus), std::move(valid)};
 }
 

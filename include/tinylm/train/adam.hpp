@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "tinylm/core/checks.hpp"
@@ -18,6 +19,10 @@ struct AdamOptions {
   // Relative to the learning rate, since a row that is seldom read gains from long steps.
   double embedding_rate = 1;
   double head_rate = 1;  // of the output matrix, tied or not
+  // Keep the mean in bf16 beside bf16 products. By default, if it moves by far more than bf16 rounds away.
+  std::optional<bool> rounds_mean = {};
+
+  bool has_rounded_mean() const { return rounds_mean.value_or(beta1 <= 0.95); }
 };
 
 /// Adam moves each weight by the running mean of its gradient over the running root mean square, so that all
@@ -34,7 +39,7 @@ class Adam {
       if (selects && !selects(table[id])) continue;
       for (const RowBlock& block : table[id].row_blocks()) blocks_.push_back(block);
       mean_square_[id].resize(table[id].shape.rows, table[id].shape.cols);
-      mean_[id] = {mean_square_[id], table.storage().format};
+      mean_[id] = {mean_square_[id], options.has_rounded_mean() ? table.storage().format : Format::f32};
     }
     check_fraction("beta1", options.beta1);
     check_fraction("beta2", options.beta2);

@@ -47,7 +47,7 @@ TrainingJob prepare_fine_tuning(LanguageModel model, CorpusSplit split, const Re
 
   // Small steps, so that the model does not forget what it knows, and windows that hold any record whole.
   const Config config = model.network.config();
-  const Index context = std::max<Index>(256, data.train.longest_record());
+  const Index context = std::max<Index>(256, context_for_records(data.train));
   Recipe recipe = {.training = {.steps = 200,
                                 .batch = 4,
                                 .context = std::min(context, config.context),
@@ -56,16 +56,22 @@ TrainingJob prepare_fine_tuning(LanguageModel model, CorpusSplit split, const Re
                                              .warmup_fraction = 0.1},
                                 .adam = {.beta2 = 0.99, .weight_decay = 0.01},
                                 .scores_the_start = true}};
-  wishes.apply_to(recipe);
+  const auto overrides = [wishes](Recipe& changed) {
+    const ModelOptions fixed = changed.model;
+    wishes.apply_to(changed);
+    changed.model = fixed;
+    changed.model.dropout = wishes.dropout.value_or(fixed.dropout);
+  };
+  recipe.model = config;
+  overrides(recipe);
   check_split(data, config.checked_context(recipe.training.context));
 
-  ModelOptions options = config;
-  options.vocab_size = std::max(config.vocab_size, model.tokenizer->size());
-  options.context = std::max(config.context, recipe.training.context);
-  options.dropout = wishes.dropout.value_or(config.dropout);
-  return {{with_options(std::move(model.network), options), model.tokenizer, model.text},
+  recipe.model.vocab_size = std::max(config.vocab_size, model.tokenizer->size());
+  recipe.model.context = std::max(config.context, recipe.training.context);
+  return {{with_options(std::move(model.network), recipe.model), model.tokenizer, model.text},
           std::move(data),
-          recipe.training};
+          recipe.training,
+          Choices{std::nullopt, overrides, recipe}};
 }
 
 }  // namespace tinylm

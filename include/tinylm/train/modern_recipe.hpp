@@ -46,7 +46,7 @@ class ModernRecipe {
   /// A window holds a whole record. A shortlist pays once it is a small part of the vocabulary. A number of
   /// steps needs a batch before it is a number of tokens.
   void choose_windows() {
-    model().context = std::clamp<Index>(text_.longest_record, 128, 4096);
+    model().context = std::clamp<Index>(text_.record_context, 128, 4096);
     if (text_.vocab_size >= 1024)
       training().shortlist = round_up(std::llround(9 * std::sqrt(text_.vocab_size)), 64);
     if (const auto steps = training().steps)

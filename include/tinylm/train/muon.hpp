@@ -35,7 +35,7 @@ void orthogonalize(Tensor<Scalar>& x, Index iterations, Format format) {
     const auto packed_x = pack(x);
     is_tall ? multiply(x.transpose(), packed_x, gram) : multiply(x, pack(x.transpose()), gram);
     multiply(gram, pack(gram), polynomial);
-    polynomial = b * gram + c * polynomial;
+    polynomial.noalias() = b * gram + c * polynomial;
     polynomial.diagonal().array() += a;
     is_tall ? multiply(x, pack(polynomial), next) : multiply(polynomial, packed_x, next);
     std::swap(x, next);
@@ -74,15 +74,15 @@ class Muon {
       const auto gradient = gradients[id] * static_cast<Scalar>(scale);
       auto direction = Tensor<Scalar>::scratch(rows, cols);
 
-      momentum = beta * momentum + gradient;
-      direction = beta * momentum + gradient;  // Nesterov's look ahead
+      momentum.noalias() = beta * momentum + gradient;
+      direction.noalias() = beta * momentum + gradient;  // Nesterov's look ahead
       orthogonalize(direction, options_.iterations, table_.storage().format);
       // A tall matrix spreads the same norm over more outputs, so it takes a longer step.
       const double step_size =
           rate * options_.relative_rate *
           std::sqrt(std::max(1.0, static_cast<double>(rows) / static_cast<double>(cols)));
-      parameter.value = static_cast<Scalar>(1 - rate * weight_decay_) * parameter.value -
-                        static_cast<Scalar>(step_size) * direction;
+      parameter.value.noalias() = static_cast<Scalar>(1 - rate * weight_decay_) * parameter.value -
+                                  static_cast<Scalar>(step_size) * direction;
 
       gradients[id].setZero();
       parameter.repack();

@@ -24,7 +24,7 @@ struct TrainOptions {
   std::optional<Index> eval_every = {};  // steps; 0: only at the end; by default about 5% of the work
   Index patience = 0;                    // stop after this many evaluations without a new best; 0: off
   bool restore_best = true;              // end with the weights that had the lowest validation loss
-  bool scores_the_start = false;         // evaluate before the first step, to see what fine-tuning gains
+  bool scores_the_start = false;  // evaluate before the first step, and keep that model unless one beats it
   std::uint64_t seed = 0;
 
   void validate() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -17,11 +18,20 @@
 
 namespace tinylm {
 
+/// Tells the user's part of a job from the recipe's. A resumed run holds the user to the first, and takes the
+/// second from its checkpoint.
+struct Choices {
+  std::optional<Preset> preset;            // none for a fine-tune
+  std::function<void(Recipe&)> overrides;  // what the user asked for
+  Recipe resolved;                         // what came of it; any later change to the job is the user's too
+};
+
 /// Everything that a Trainer needs.
 struct TrainingJob {
   LanguageModel model;
   Dataset data;
   TrainOptions options;
+  std::optional<Choices> choices = {};  // unknown for a job that was put together by hand
 };
 
 /// By default a tenth of the corpus, but no more than the 100,000 characters that give a steady figure.
@@ -67,33 +77,24 @@ inline LanguageModel make_model(const Recipe& recipe, std::shared_ptr<const Toke
 }
 
 inline Dataset tokenize(CorpusSplit split, const Tokenizer& tokenizer, const TextFormat& format,
-                        bool parse_special = false) {
+                        bool parse_special = true) {
   if (split.valid.size() > 0 && split.valid.wrapped() != split.train.wrapped()) {
     throw ConfigError(
-        "records and running text cannot validate each other; pass --documents line or paragraph");
+        "records and running text cannot validate each other; pass `documents` line or paragraph");
   }
+  const Edition edition = split.train.edition;
   return {tokenize(std::move(split.train), tokenizer, format, parse_special),
-          tokenize(std::move(split.valid), tokenizer, format, parse_special), split.is_held_out};
-}
-
-inline void check_reaches_a_completion(const TokenStream& text, Index context) {
-  for (const Index start : text.record_starts) {
-    for (Index i = start + 1; i <= start + context && i < text.size(); ++i) {
-      if (text.is_scored(i)) return;
-    }
-  }
-  throw InputError("every prompt fills the context of ", context,
-                   ", so no completion would be learned; the longest record needs --context ",
-                   text.longest_record());
+          tokenize(std::move(split.valid), tokenizer, format, parse_special), split.is_held_out, edition};
 }
 
 /// A part that we held out must fill a window, or its loss would say little.
 inline void check_split(const Dataset& data, Index context) {
-  if (data.train.has_prompts()) return check_reaches_a_completion(data.train, context);
-  check_holds_a_window("training", data.train.size(), context, "use more text or a smaller --context");
+  if (data.train.has_prompts())
+    return static_cast<void>(RecordWindows(data.train, context));  // which may refuse
+  check_holds_a_window("training", data.train.size(), context, "use more text or a smaller `context`");
   if (!data.is_held_out) return;
   check_holds_a_window("validation", data.valid.size(), context,
-                       "use a smaller --context, or another --valid-fraction");
+                       "use a smaller `context`, or another `valid_fraction`");
 }
 
 /// A new model. Without a `tokenizer`, one is built from the training text.
@@ -105,9 +106,14 @@ inline TrainingJob prepare_training(CorpusSplit split, const RecipeOptions& wish
   const TextFormat format = TextFormat{.cleaning = split.train.cleaning}.for_documents(documents, *tokenizer);
   Dataset data = tokenize(std::move(split), *tokenizer, format, wishes.parse_special);
   const Recipe recipe = make_recipe(
-      wishes, {std::max<Index>(data.train.size(), 1), tokenizer->size(), data.train.longest_record()});
+      wishes, {std::max<Index>(data.train.size(), 1), tokenizer->size(), context_for_records(data.train)});
   check_split(data, Config(recipe.model).context);
-  return {{make_model(recipe, tokenizer).network, tokenizer, format}, std::move(data), recipe.training};
+  return {{make_model(recipe, tokenizer).network, tokenizer, format},
+          std::move(data),
+          recipe.training,
+          Choices{wishes.preset,
+                  [wishes](Recipe& other) { wishes.apply_to(other); },
+                  {Config(recipe.model), recipe.init, recipe.training}}};
 }
 
 struct TrainedModel {
@@ -118,7 +124,7 @@ struct TrainedModel {
 /// Everything at once: holds some text out, builds a vocabulary from the rest, and trains a new model.
 template <class = void>  // so that only a program that trains compiles the backward pass
 TrainedModel train(Corpus corpus, const RecipeOptions& wishes = {}, const TrainCallbacks& callbacks = {}) {
-  const Stopwatch clock;
+  const AwakeClock clock;
   TrainingJob job = prepare_training(hold_out(std::move(corpus), wishes.valid_fraction), wishes);
   const TrainProgress progress =
       Trainer<float>(job.model.network, job.data, job.options, clock).run(callbacks);

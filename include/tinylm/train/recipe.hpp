@@ -20,7 +20,7 @@ struct Recipe {
 struct TextSize {
   Index tokens;  // of the training text
   Index vocab_size;
-  Index longest_record = 0;  // with prompts
+  Index record_context = 0;  // with prompts: what holds a record
 };
 
 enum class Preset { classic, base, modern };
@@ -53,7 +53,7 @@ struct RecipeOptions {
   std::optional<Index> eval_every = {};
   Index patience = 0;
   std::uint64_t seed = 0;
-  bool parse_special = false;  // read names such as <|im_end|> in the corpus as control tokens
+  bool parse_special = true;  // read names such as <|im_end|> in the corpus as control tokens
 
   void apply_to(Recipe& recipe) const {
     const auto set = [](auto& target, const auto& wish) {
@@ -83,7 +83,8 @@ struct RecipeOptions {
     set(training.schedule.warmup_steps, warmup_steps);
     set(training.adam.weight_decay, weight_decay);
     set(training.clip_norm, clip_norm);
-    if (uses_muon) training.muon = *uses_muon ? std::optional(MuonOptions()) : std::nullopt;
+    if (uses_muon && *uses_muon != training.muon.has_value())
+      training.muon = *uses_muon ? std::optional(MuonOptions()) : std::nullopt;
     set(training.precision, precision);
     set(training.eval_every, eval_every);
     training.patience = patience;

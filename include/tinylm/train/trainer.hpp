@@ -3,9 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
-#include "tinylm/core/stopwatch.hpp"
+#include "tinylm/core/awake_clock.hpp"
 #include "tinylm/model/evaluate.hpp"
 #include "tinylm/train/progress.hpp"
 #include "tinylm/train/training_step.hpp"
@@ -16,14 +17,19 @@ struct Dataset {
   TokenStream train;
   TokenStream valid = {};    // may be empty
   bool is_held_out = false;  // whether `valid` was cut from the corpus rather than given
+  Edition edition = Edition::latest;
 };
 
 template <class Scalar>
 class Trainer {
  public:
   /// `clock` is the one that `options.seconds` counts on. The model and the data must outlive the trainer.
-  Trainer(Transformer<Scalar>& model, const Dataset& data, const TrainOptions& options, Stopwatch clock = {})
-      : model_(model), data_(data), options_(options), clock_(clock), step_(model, data.train, options) {
+  Trainer(Transformer<Scalar>& model, const Dataset& data, const TrainOptions& options, AwakeClock clock = {})
+      : model_(model),
+        data_(data),
+        options_(options),
+        clock_(std::move(clock)),
+        step_(model, data.train, options) {
     if (data.valid.size() == 1)
       throw InputError("the validation text is too short: it has 1 token and needs 2");
     if (has_validation()) {
@@ -36,17 +42,16 @@ class Trainer {
 
   /// Trains until the run is over or `should_pause` says so. After a pause, another call goes on.
   TrainProgress run(const TrainCallbacks& callbacks = {}) {
-    if (progress_.step == 0 && options_.scores_the_start && has_validation())
-      progress_.starting_loss = checked_loss(data_.valid);
+    if (progress_.step == 0 && options_.scores_the_start && has_validation()) score_the_start(callbacks);
     for (bool pauses = false; !pauses && !is_over();) {
       take_step();
       if (callbacks.on_step) callbacks.on_step(progress_);
-      const Stopwatch validation_time;
+      const double step_end = seconds();
       const bool is_due = is_over() || (eval_every() > 0 && progress_.step % eval_every() == 0);
       if (is_due) validate(callbacks);
       pauses = !is_over() && callbacks.should_pause && callbacks.should_pause(progress_);
       if (!is_due) continue;
-      progress_.validating_seconds = std::max(progress_.validating_seconds, validation_time.seconds());
+      progress_.validating_seconds = std::max(progress_.validating_seconds, seconds() - step_end);
       if (!is_over()) plan();
     }
     if (is_over() && progress_.best_step != progress_.step) restore_best();
@@ -54,11 +59,15 @@ class Trainer {
     return progress_;
   }
 
-  /// Calls visit(name, tensor) for the weights and for what the optimizers remember.
+  /// Calls visit(name, tensor) for the weights, for what the optimizers remember, and for the best weights.
   void for_each_state(const auto& visit) {
     for (Index id = 0; id < model_.parameters().size(); ++id)
       visit(model_.parameters()[id].name, model_.parameters()[id].value);
     step_.for_each_state(visit);
+    for (Index id = std::ssize(best_weights_); keeps_best() && id < model_.parameters().size(); ++id)
+      best_weights_.push_back(model_.parameters()[id].value);
+    for (Index id = 0; id < std::ssize(best_weights_); ++id)
+      visit(model_.parameters()[id].name + ".best", best_weights_[id]);
   }
 
   /// Takes over an earlier trainer's run, once `for_each_state` has been filled with that one's tensors.
@@ -74,6 +83,7 @@ class Trainer {
 
  private:
   bool has_validation() const { return data_.valid.size() > 0; }
+  bool keeps_best() const { return options_.restore_best && has_validation(); }
   bool is_over() const { return progress_.is_over(); }
   double seconds() const { return earlier_seconds_ + clock_.seconds(); }
 
@@ -85,10 +95,10 @@ class Trainer {
   }
 
   void take_step() {
-    const Stopwatch step_time;
+    const double start = seconds();
     progress_.learning_rate = options_.schedule.rate(progress_.step, progress_.steps);
     const auto total = step_.run(progress_.step, progress_.learning_rate);
-    progress_.stepping_seconds += step_time.seconds();
+    progress_.stepping_seconds += seconds() - start;
     ++progress_.step;
     progress_.loss = total.loss.mean();
     progress_.gradient_norm = total.gradient_norm;
@@ -123,10 +133,10 @@ class Trainer {
     const auto first = data_.valid.ids.begin();
     const TokenStream sample = {{first, first + std::min(data_.valid.size(), 2 * step_.tokens() + 1)}};
     checked_loss(sample);
-    const Stopwatch time;
+    const double start = seconds();
     checked_loss(sample);
     return saving +
-           time.seconds() * static_cast<double>(data_.valid.size()) / static_cast<double>(sample.size());
+           (seconds() - start) * static_cast<double>(data_.valid.size()) / static_cast<double>(sample.size());
   }
 
   double checked_loss(const TokenStream& text) const {
@@ -136,6 +146,15 @@ class Trainer {
                          "; a lower learning rate may help");
     }
     return loss;
+  }
+
+  /// A model that was trained before is the best so far, and only a better one may replace it.
+  void score_the_start(const TrainCallbacks& callbacks) {
+    const double start = seconds();
+    progress_.best_valid_loss = progress_.starting_loss = checked_loss(data_.valid);
+    remember_best();
+    if (callbacks.on_best) callbacks.on_best(progress_);
+    progress_.validating_seconds = seconds() - start;
   }
 
   /// Without a validation text the latest model counts as the best, if it can still compute a loss.
@@ -162,7 +181,7 @@ class Trainer {
 
   void remember_best() {
     best_weights_.clear();
-    if (!options_.restore_best || !has_validation() || is_over()) return;
+    if (!keeps_best() || is_over()) return;
     for (Index id = 0; id < model_.parameters().size(); ++id)
       best_weights_.push_back(model_.parameters()[id].value);
   }
@@ -175,7 +194,7 @@ class Trainer {
   Transformer<Scalar>& model_;
   const Dataset& data_;
   TrainOptions options_;
-  Stopwatch clock_;
+  AwakeClock clock_;
   TrainingStep<Scalar> step_;
   TrainProgress progress_;
   std::vector<Tensor<Scalar>> best_weights_;

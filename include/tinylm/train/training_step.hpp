@@ -5,6 +5,7 @@
 #include "tinylm/model/baseline.hpp"
 #include "tinylm/train/accumulator.hpp"
 #include "tinylm/train/options.hpp"
+#include "tinylm/train/record_windows.hpp"
 #include "tinylm/train/windows.hpp"
 
 namespace tinylm {
@@ -20,8 +21,9 @@ class TrainingStep {
       : text_(text),
         options_(options),
         context_(model.config().checked_context(options.context)),
+        record_windows_(RecordWindows(text, context_).starts),
         windows_(text.has_prompts()
-                     ? WindowOrder(std::ssize(text.record_starts) + 1, 1, 1, derive_seed(options.seed, 1))
+                     ? WindowOrder(std::ssize(record_windows_) + 1, 1, 1, derive_seed(options.seed, 1))
                      : WindowOrder(text.size(), context_, options.stride, derive_seed(options.seed, 1))),
         workers_(choose_workers(model, options)),
         micro_batches_(count_micro_batches(model.config())),
@@ -77,7 +79,7 @@ class TrainingStep {
 
   /// With prompts, the order is one of records.
   Index window_start(Index n) const {
-    return text_.has_prompts() ? text_.record_starts[windows_.start(n)] : windows_.start(n);
+    return text_.has_prompts() ? record_windows_[windows_.start(n)] : windows_.start(n);
   }
 
   /// A worker for each thread, if the extra gradients are small. Refuses a job that memory cannot hold.
@@ -103,6 +105,7 @@ class TrainingStep {
   const TokenStream& text_;
   TrainOptions options_;
   Index context_;
+  std::vector<Index> record_windows_;
   WindowOrder windows_;
   Index workers_;
   Index micro_batches_;

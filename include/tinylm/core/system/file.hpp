@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdio>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -44,9 +45,9 @@ class SystemFile {
   void sync();
   /// Takes an advisory lock, which lasts until the file is closed or the process dies.
   void lock();
-  /// Takes the lock only if that needs no waiting.
-  bool try_lock();
-  /// As `try_lock`, but on a file system without locks it goes ahead.
+  /// Whether someone else holds the lock, if the file system can tell. If not, nobody gets it until we close.
+  std::optional<bool> is_locked();
+  /// Takes the lock if that needs no waiting. On a file system without locks it goes ahead.
   bool claim();
   /// Gives this file, now at `from`, the name `to`, replacing what is there in one step.
   void rename(const std::filesystem::path& from, const std::filesystem::path& to);
@@ -109,6 +110,10 @@ inline void SystemFile::write(std::span<const std::byte> bytes) {
 }
 
 inline void SystemFile::sync() {
+#if defined(F_FULLFSYNC)
+  // On macOS, fsync leaves the data in the drive's own cache. Not every file system has this call.
+  if (::fcntl(descriptor_, F_FULLFSYNC) == 0) return;
+#endif
   // EINVAL means that this file system has nothing to flush.
   checked("write", [&] { return ::fsync(descriptor_) == 0 || errno == EINVAL ? 0 : -1; });
 }
@@ -118,8 +123,15 @@ inline void SystemFile::lock() {
   checked("lock", [&] { return ::flock(descriptor_, LOCK_EX) != 0 && errno == EINTR ? -1 : 0; });
 }
 
-inline bool SystemFile::try_lock() { return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0; }
-inline bool SystemFile::claim() { return try_lock() || errno != EWOULDBLOCK; }
+inline std::optional<bool> SystemFile::is_locked() {
+  // A shared lock, since NFS gives an exclusive one only on a file that is open for writing.
+  if (::flock(descriptor_, LOCK_SH | LOCK_NB) == 0) return false;
+  return errno == EWOULDBLOCK ? std::optional(true) : std::nullopt;
+}
+
+inline bool SystemFile::claim() {
+  return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
 
 inline void SystemFile::rename(const std::filesystem::path& from, const std::filesystem::path& to) {
   checked("replace", [&] { return std::rename(from.c_str(), to.c_str()); });
@@ -154,7 +166,7 @@ inline void SystemFile::write(std::span<const std::byte> bytes) {
 
 inline void SystemFile::sync() {}
 inline void SystemFile::lock() {}
-inline bool SystemFile::try_lock() { return false; }
+inline std::optional<bool> SystemFile::is_locked() { return std::nullopt; }
 inline bool SystemFile::claim() { return true; }
 
 inline void SystemFile::rename(const std::filesystem::path& from, const std::filesystem::path& to) {

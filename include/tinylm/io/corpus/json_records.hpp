@@ -12,25 +12,27 @@
 #include "tinylm/io/json_file.hpp"
 #include "tinylm/io/text_file.hpp"
 
-namespace tinylm {
+namespace tinylm::detail {
 
 /// A file is any number of records and lists of records, which covers both formats under either name.
 /// The JSON parser reads each record from this stream buffer; only the lists' commas are read here.
-class RecordReader : private std::streambuf {
+class JsonRecords : private std::streambuf {
  public:
-  explicit RecordReader(TextReader& text) : text_(text) {}
+  explicit JsonRecords(TextReader& text) : text_(text) {}
 
-  /// Calls `visit` with each record, and puts the record's place before any InputError.
+  /// Calls `visit` with each record until it returns false, and puts the record's place before any
+  /// InputError.
   template <class Visit>
   void for_each(const Visit& visit) {
-    if (!is_at_end()) detail::refuse_failed_download(block_, text_.name());
+    if (!is_at_end()) refuse_failed_download(block_, text_.name());
     while (!is_at_end()) {
       if (!take('[')) {
-        read_record(0, visit);
+        if (!read_record(0, visit)) return;
       } else if (!take(']')) {
         Index number = 0;
-        do read_record(++number, visit);
-        while (take(','));
+        do {
+          if (!read_record(++number, visit)) return;
+        } while (take(','));
         if (!take(']')) refuse(place(number, line()), "expected ',' or ']' after it");
       }
     }
@@ -38,7 +40,7 @@ class RecordReader : private std::streambuf {
 
  private:
   template <class Visit>
-  void read_record(Index number, const Visit& visit) {
+  bool read_record(Index number, const Visit& visit) {
     skip_space();
     const Index first_line = line();
     limits_.emplace();
@@ -49,7 +51,7 @@ class RecordReader : private std::streambuf {
       catch_up();
     } catch (const nlohmann::json::exception& error) {
       // Without the parser's own line number, which counts from the record's start.
-      const std::string reason = detail::json_error_reason(error);
+      const std::string reason = json_error_reason(error);
       const std::size_t colon = reason.find(": ");
       refuse(place(number, first_line), colon == std::string::npos ? reason : reason.substr(colon + 2));
     } catch (const FileError& error) {
@@ -57,7 +59,7 @@ class RecordReader : private std::streambuf {
     }
     limits_.reset();
     try {
-      visit(record);
+      return visit(record);
     } catch (const InputError& error) {
       throw InputError(place(number, first_line), ": ", error.what());
     }
@@ -88,7 +90,7 @@ class RecordReader : private std::streambuf {
     const std::string_view read(std::exchange(counted_, gptr()), gptr());
     line_ += std::ranges::count(read, '\n');
     if (!limits_) return;
-    detail::check_file_size(record_bytes_ += std::ssize(read), "the record");
+    check_file_size(record_bytes_ += std::ssize(read), "the record");
     limits_->add(read, "the record");
   }
 
@@ -111,8 +113,8 @@ class RecordReader : private std::streambuf {
   std::string block_;
   char* counted_ = nullptr;  // `line_` includes the line ends before this place in the block
   Index line_ = 1;
-  std::optional<detail::JsonLimits> limits_;  // inside a record
+  std::optional<JsonLimits> limits_;  // inside a record
   Index record_bytes_ = 0;
 };
 
-}  // namespace tinylm
+}  // namespace tinylm::detail

@@ -1,0 +1,192 @@
+// Which files make up a corpus, and why the others do not.
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tinylm/io/corpus/file_names.hpp"
+#include "tinylm/io/corpus/records.hpp"
+
+namespace tinylm {
+
+enum class SkipReason { held_out, model, about_the_folder, no_text_field, not_plain, other_kind };
+
+struct CorpusFiles {
+  struct Read {
+    std::filesystem::path path;
+    std::optional<FileKind> kind;  // none: plain text, for all that its name says
+    std::filesystem::path source;  // the path that was given: itself, or a folder above it
+  };
+  struct Skipped {
+    std::filesystem::path path;
+    SkipReason reason;
+  };
+
+  std::vector<Read> read;
+  std::vector<Skipped> skipped;
+};
+
+namespace detail {
+
+inline bool holds_records(const CorpusFiles::Read& file) { return file.kind && file.kind != FileKind::text; }
+
+class CorpusLister {
+ public:
+  using Path = std::filesystem::path;
+
+  explicit CorpusLister(const CorpusOptions& options) : options_(options) {}
+
+  void add(const Path& source) {
+    const std::size_t read_before = files.read.size(), skipped_before = files.skipped.size();
+    if (std::error_code ignored; source != "-" && is_directory(source, ignored)) {
+      add_folder(source);
+      if (files.read.size() == read_before) check_is_held_out(source, skipped_before);
+    } else if (const auto way = way_to_text(source); way && !options_.read_as) {
+      throw InputError(source.string(), " is ", *way);
+    } else if (is_held_out(source)) {
+      files.skipped.push_back({source, SkipReason::held_out});
+    } else {
+      files.read.push_back({source, kind_of(source), source});
+    }
+  }
+
+  CorpusFiles files;
+
+ private:
+  bool is_first_edition() const { return options_.edition == Edition::first; }
+
+  std::optional<FileKind> kind_of(const Path& file) const {
+    if (options_.read_as) return options_.read_as;
+    const std::optional<FileKind> kind = kind_by_name(file, options_.edition);
+    const bool is_plain = kind.value_or(FileKind::text) == FileKind::text;
+    return is_plain && options_.documents == Documents::record ? FileKind::json : kind;
+  }
+
+  /// Sorted without regard to letter case, so neither that nor the file system changes the order.
+  void add_folder(const Path& folder) {
+    std::vector<Path> found;
+    try {
+      std::set<Path> visited;
+      collect(folder, found, visited);
+    } catch (const std::filesystem::filesystem_error& error) {
+      throw FileError("cannot list the files in ", error.path1().string(), ": ", error.code().message());
+    }
+    std::ranges::sort(found, {}, [](const Path& file) {
+      return std::pair(ascii_lower_case(file.string()), file.string());
+    });
+
+    std::vector<std::optional<SkipReason>> reasons;
+    bool has_records = options_.documents == Documents::record;
+    for (const Path& file : found) {
+      reasons.push_back(reason_to_skip(file));
+      has_records = has_records || (!reasons.back() && kind_of(file) != FileKind::text);
+    }
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      if (!reasons[i] && has_records && is_markdown(found[i])) reasons[i] = SkipReason::about_the_folder;
+      if (reasons[i]) files.skipped.push_back({found[i], *reasons[i]});
+      if (!reasons[i]) files.read.push_back({found[i], kind_of(found[i]), folder});
+    }
+  }
+
+  /// All but hidden files. A link to a folder is followed, unless that folder was visited.
+  void collect(const Path& folder, std::vector<Path>& found, std::set<Path>& visited) {
+    if (!visited.insert(canonical(folder)).second) return;
+    for (const Path& path : std::set<Path>(std::filesystem::directory_iterator(folder), {})) {
+      if (path.filename().string().starts_with('.')) continue;
+      if (std::error_code ignored; !is_directory(path, ignored)) {
+        found.push_back(path);
+      } else if (is_first_edition()) {
+        if (!is_symlink(path)) collect(path, found, visited);
+      } else if (holds_model_or_run(path)) {
+        files.skipped.push_back({path, SkipReason::model});
+      } else {
+        collect(path, found, visited);
+      }
+    }
+  }
+
+  std::optional<SkipReason> reason_to_skip(const Path& file) const {
+    const bool is_known = options_.read_as || kind_by_name(file, options_.edition);
+    if (is_first_edition()) {
+      if (is_among(file.filename().string(), {config_file, tokenizer_file, record_file}))
+        return SkipReason::model;
+      return is_known ? std::nullopt : std::optional(SkipReason::other_kind);
+    }
+    if (belongs_to_a_model(file) || file.filename() == tokenizer_file) return SkipReason::model;
+    if (describes_its_folder(file)) return SkipReason::about_the_folder;
+    if (way_to_text(file)) return SkipReason::not_plain;
+    if (!is_known) return SkipReason::other_kind;
+    if (is_held_out(file)) return SkipReason::held_out;
+    if (is_markdown(file) || kind_of(file) == FileKind::text) return std::nullopt;
+    return has_a_text_field(file) ? std::nullopt : std::optional(SkipReason::no_text_field);
+  }
+
+  bool has_a_text_field(const Path& file) const {
+    if (std::error_code ignored; is_fifo(file, ignored)) return true;  // a look would use it up
+    bool found = false;
+    for_each_record(file, *kind_of(file), options_, [&](const nlohmann::json& record) {
+      found = has_text(record, options_.field);
+      return !found && *kind_of(file) == FileKind::json;  // all rows of a table have the same columns
+    });
+    return found;
+  }
+
+  bool is_held_out(const Path& file) const {
+    return !is_first_edition() && std::ranges::any_of(options_.held_out, [&](const Path& valid) {
+      return have_same_bytes(file, valid);
+    });
+  }
+
+  /// Refuses a folder that gave nothing, by the skipped file that came closest to being text.
+  void check_is_held_out(const Path& folder, std::size_t first) const {
+    const auto skipped = std::span(files.skipped).subspan(first);
+    const auto one_that = [&](SkipReason reason) {
+      const auto found = std::ranges::find(skipped, reason, &CorpusFiles::Skipped::reason);
+      return found == skipped.end() ? nullptr : &found->path;
+    };
+    if (one_that(SkipReason::held_out) != nullptr) return;
+    if (const Path* file = one_that(SkipReason::not_plain))
+      throw InputError(folder.string(), " holds no text to read: ", file->string(), " is ",
+                       *way_to_text(*file));
+    if (const Path* file = one_that(SkipReason::no_text_field)) {
+      for_each_record(*file, *kind_of(*file), options_,
+                      [&](const nlohmann::json& record) -> bool { refuse_record(record, options_.field); });
+    }
+    const Path* other = one_that(SkipReason::other_kind);
+    throw InputError(folder.string(), " holds no .txt, .md, .json, .jsonl, .csv or .tsv file with text",
+                     other == nullptr ? ""
+                                      : message("; to read others, such as ", other->string(),
+                                                ", name them, or pass `read_as` text, json, csv or tsv"));
+  }
+
+  const CorpusOptions& options_;
+};
+
+}  // namespace detail
+
+/// A file that is named is read or refused. Of a folder, only the files that hold its text are read.
+inline CorpusFiles list_corpus(std::span<const std::filesystem::path> paths,
+                               const CorpusOptions& options = {}) {
+  if (paths.empty()) throw InputError("no corpus file was given");
+  detail::CorpusLister lister(options);
+  for (const std::filesystem::path& path : paths) lister.add(path);
+  if (lister.files.read.empty() && paths.size() == 1 && !is_directory(paths[0])) {
+    // One file in both roles is no oversight, but a way to see whether a model can learn it by heart.
+    CorpusOptions both = options;
+    both.held_out.clear();
+    return list_corpus(paths, both);
+  }
+  if (lister.files.read.empty()) {
+    throw InputError("all of the corpus is validation text, which leaves nothing to train on; ",
+                     "without `valid`, a part of the corpus is held out");
+  }
+  return std::move(lister.files);
+}
+
+}  // namespace tinylm

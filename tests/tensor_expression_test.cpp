@@ -1,0 +1,85 @@
+// Expressions on tensors are right when an operand is the target, and check every shape.
+#include "numeric_support.hpp"
+#include "tinylm/nn/loss.hpp"
+
+namespace tinylm::test::expressions {
+
+using Exact = Matrix<double>;
+
+TEST_CASE("a product may be assigned to either operand") {
+  Tensor<float> a(Matrix<float>{{1, 2}, {3, 4}}), b(Matrix<float>{{5, 6}, {7, 8}});
+  const Matrix<float> product{{19, 22}, {43, 50}};
+  const Tensor<float> original = a;
+  a = a * b;
+  CHECK(distance(a, product) == 0);
+  b = original * b;
+  CHECK(distance(b, product) == 0);
+  const auto kept = (original * original).transpose();  // no temporary ends under it
+  CHECK(distance(Tensor<float>(kept), Matrix<float>{{7, 15}, {10, 22}}) == 0);
+}
+
+TEST_CASE("random expressions that read their target agree with Eigen in double") {
+  Random random(5);
+  for (int round = 0; round < 60; ++round) {
+    const Index n = 2 + random.below(20);
+    const Tensor<float> start = random_tensor(n, n, random), b = random_tensor(n, n, random);
+    const Exact x = start.cast<double>(), y = b.cast<double>();
+    const auto check = [&](const auto& change, const Exact& expected) {
+      Tensor<float> a = start;
+      change(a);
+      CHECK((a.cast<double>().eval() - expected).cwiseAbs().maxCoeff() < 1e-3);
+    };
+    using T = Tensor<float>;
+    check([&](T& a) { a = a * b + a; }, x * y + x);
+    check([&](T& a) { a += b * a.transpose(); }, x + y * x.transpose());
+    check([&](T& a) { a -= a.transpose(); }, x - x.transpose());
+    check([&](T& a) { a *= a; }, x * x);
+    check([&](T& a) { a = 2 * (a + b) * (a - b); }, 2 * (x + y) * (x - y));
+    check([&](T& a) { a = a.reverse(); }, x.reverse());
+    check([&](T& a) { a = a.lazyProduct(a); }, x * x);
+    check([&](T& a) { a = a.rowwise() - a.row(0); }, x.rowwise() - x.row(0));
+    check([&](T& a) { multiply<float>(a, PackedMatrix<float>(Format::f32, b), a); }, x * y);
+    check([&](T& a) { multiply<float>(a.transpose(), PackedMatrix<float>(Format::f32, b), a); },
+          x.transpose() * y);
+
+    Exact shifted = x;
+    shifted.bottomRows(n - 1) = x.topRows(n - 1);
+    check([&](T& a) { a.view(1, 0, {n - 1, n}) = a.view(0, 0, {n - 1, n}); }, shifted);
+    check([&](T& a) { a.block(1, 0, n - 1, n) = a.topRows(n - 1); }, shifted);
+    check([&](T& a) { copy_to<float>(a.bottomRows(n - 1), a.topRows(n - 1)); }, shifted);
+    Exact row = x;
+    row.row(1) = x.row(1) * y;
+    check([&](T& a) { a.row(1) = a.row(1) * b; }, row);
+  }
+}
+
+// Tests keep Eigen's assertions, so an operation that went unchecked would abort here.
+TEST_CASE("operators check shapes anywhere in an expression") {
+  Tensor<float> a(2, 3), b(2, 3), large(3, 4);
+  const auto check = [](const auto& action, std::string_view operation) {
+    check_error<ShapeError>(action, {operation});
+  };
+  check([&] { a = a + b + large; }, "add");
+  check([&] { return (large - 2 * a).sum(); }, "subtract");
+  check([&] { return (a * large.transpose()).sum(); }, "multiply");
+  check([&] { return (a.transpose() + large.transpose()).sum(); }, "add");
+  check([&] { return ((a + b) * (a - b)).sum(); }, "multiply");
+  check([&] { return (a * large + a * large * large.transpose()).sum(); }, "add");
+  check([&] { return (a.array() * large.array()).sum(); }, "multiply");
+  check([&] { return (Matrix<float>(4, 4) + a).sum(); }, "add");
+  check([&] { a *= a; }, "multiply");
+  check([&] { a.topRows(3).setZero(); }, "view");
+}
+
+TEST_CASE("cross-entropy leaves its logits alone, and gives their gradient apart") {
+  Tensor<float> logits(Matrix<float>{{0, std::log(3.0F)}}), d_logits(1, 2);
+  const Tensor<float> before = logits;
+  const std::vector<TokenId> targets = {1};
+  CHECK(cross_entropy(logits, targets).sum == doctest::Approx(-std::log(0.75)));
+  CHECK(cross_entropy<float>(logits, targets).sum == doctest::Approx(-std::log(0.75)));
+  CHECK(cross_entropy(View<float>(logits), targets, d_logits).targets == 1);
+  CHECK(distance(logits, before) == 0);
+  CHECK(distance(d_logits, Matrix<float>{{0.25F, -0.25F}}) < 1e-6);
+}
+
+}  // namespace tinylm::test::expressions
