@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "tinylm/generate/listed_lines.hpp"
 #include "tinylm/generate/stop_strings.hpp"
 
 namespace tinylm {
@@ -16,8 +17,9 @@ class Blocklist {
   Blocklist() = default;
 
   /// One phrase a line. White space around it and empty lines are dropped.
-  explicit Blocklist(std::string_view lines) : matcher_(phrases_in(lines)) {}
+  explicit Blocklist(std::string_view lines) : Blocklist(phrases_in(lines)) {}
 
+  Index size() const { return size_; }
   bool is_empty() const { return matcher_.is_empty(); }
   StopMatcher make_matcher() const { return matcher_; }
 
@@ -28,21 +30,17 @@ class Blocklist {
   }
 
  private:
+  explicit Blocklist(std::vector<std::string> phrases)
+      : size_(std::ssize(phrases)), matcher_(std::move(phrases)) {}
+
   static std::vector<std::string> phrases_in(std::string_view lines) {
     if (const auto offset = find_invalid_utf8(lines)) {
       throw ConfigError("the blocklist is not valid UTF-8 at byte ", *offset);
     }
-    lines = without_byte_order_mark(lines);
-    constexpr std::string_view white_space = " \t\r\n";
-    std::vector<std::string> phrases;
-    for (std::size_t start = 0; (start = lines.find_first_not_of(white_space, start)) != lines.npos;) {
-      const std::string_view line = lines.substr(start, lines.find('\n', start) - start);
-      phrases.emplace_back(line.substr(0, line.find_last_not_of(white_space) + 1));
-      start += line.size();
-    }
-    return phrases;
+    return listed_lines(lines);
   }
 
+  Index size_ = 0;
   StopMatcher matcher_{std::vector<std::string>()};  // before any text
 };
 

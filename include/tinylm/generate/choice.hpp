@@ -24,7 +24,8 @@ struct Update {
   std::string text = {};                // whole characters
   std::vector<ShownToken> tokens = {};  // if log-probabilities were asked for
   std::optional<FinishReason> finish_reason = {};
-  bool is_blocked = false;  // it stopped before a phrase of the blocklist
+  bool is_blocked = false;                         // it stopped before a phrase of the blocklist
+  std::vector<StepLogprobs> prompt_logprobs = {};  // under `score_prompt`, in the choice's first update
 };
 
 /// One of the texts that a request asks for.
@@ -36,12 +37,15 @@ class Choice {
   const std::shared_ptr<Sequence>& sequence() const { return sequence_; }
   bool is_finished() const { return is_finished_; }
   Index token_count() const { return token_count_; }
+  bool has_read_prompt() const { return has_read_prompt_; }
 
   /// Adds to `update` what the sequence has gained, and returns whether it has moved on at all. Throws if it
   /// has failed.
   bool read_into(Update& update) {
     const Completion& result = sequence_->result();
     if (is_finished_ || (std::ssize(result.ids) == token_count_ && !result.finish_reason)) return false;
+    if (token_count_ == 0) update.prompt_logprobs = result.prompt_logprobs;
+    has_read_prompt_ = !result.ids.empty() || !result.prompt_logprobs.empty();
     for (; token_count_ < std::ssize(result.ids); ++token_count_) {
       if (!result.logprobs.empty()) hold(result.logprobs[token_count_]);
     }
@@ -70,8 +74,10 @@ class Choice {
 
   /// A token waits until all of its text is shown, or it would give away a stop string or a blocked phrase.
   void hold(const StepLogprobs& step) {
-    if (tokenizer_.is_special(step.chosen.id)) return;
-    const std::string text = characters_.push(tokenizer_.token_bytes(step.chosen.id));
+    // Those who score a prompt find its end by counting back over the output, so they get every token.
+    const bool is_written = sequence_->is_written(step.chosen.id);
+    if (!is_written && !sequence_->options().score_prompt) return;
+    const std::string text = characters_.push(is_written ? tokenizer_.token_bytes(step.chosen.id) : "");
     const bool begins_another_character = !Utf8Stream(characters_).finish().empty();
     bytes_spelled_ += text.size();
     held_.push_back({{step, characters_spelled_}, bytes_spelled_ + (begins_another_character ? 1 : 0)});
@@ -82,6 +88,7 @@ class Choice {
   const Tokenizer& tokenizer_;
   PhraseFilter filter_;
   bool is_finished_ = false;
+  bool has_read_prompt_ = false;
   Index token_count_ = 0;
   std::size_t bytes_read_ = 0;
   std::size_t bytes_shown_ = 0;

@@ -6,6 +6,8 @@
 #include <limits>
 #include <list>
 #include <memory>
+#include <new>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -27,7 +29,7 @@ struct BatchOptions {
 class Generator {
  public:
   explicit Generator(const LanguageModel& model, const BatchOptions& options = {})
-      : model_(model), options_(options), kept_(options.kept_sequences) {
+      : model_(model), options_(options), allowed_bytes_(options.cache_bytes), kept_(options.kept_sequences) {
     check_count("max_sequences", options.max_sequences, 1);
     check_count("prefill_rows", options.prefill_rows, 1);
     check_count("kept_sequences", options.kept_sequences, 0);
@@ -86,17 +88,30 @@ class Generator {
   /// One pass through the model: a token for each sequence that has read its prompt, and more of the prompt
   /// for the others. A sequence that fails ends alone, and its `result` throws the error.
   void step() {
-    update_running();
-    fill_batch();
-    kept_.evict(cache_bytes() -
-                options_.cache_bytes);  // only now that new sequences have taken their prefixes
-    if (members_.empty()) return;
-    View<float> logits = run_batch();
-    for (Index i = 0; i < std::ssize(members_); ++i) {
-      if (!members_[i]->unread().empty() || members_[i]->is_finished()) continue;
-      members_[i]->attempt([&] { members_[i]->extend(std::span(logits.row(i).data(), logits.cols())); });
+    try {
+      update_running();
+      fill_batch();
+      // Only now that new sequences have taken their prefixes, and before the pass takes new pages.
+      kept_.evict(cache_bytes() + bytes_of_new_pages() - allowed_bytes_);
+      if (!members_.empty()) hand_out(run_batch());
+      update_running();
+    } catch (...) {
+      // Requests are checked when they are made, so what is lacking here is memory. The next step tries
+      // again.
+      if (give_way()) return;
+      if (running_.empty()) throw;
+      running_.front()->attempt([] { throw; });
     }
-    update_running();
+  }
+
+  /// For when memory runs out: halves what the caches may take. Kept ones go at once, and the newest
+  /// sequences pause. Each finished sequence then wins a page back. Returns false if there is nothing to
+  /// give.
+  bool give_way() {
+    if (kept_.entries().empty() && running_.size() <= 1) return false;
+    allowed_bytes_ = std::min(allowed_bytes_, cache_bytes()) / 2;
+    kept_.evict(cache_bytes() - allowed_bytes_);
+    return true;
   }
 
   void run() {
@@ -113,6 +128,8 @@ class Generator {
 
  private:
   static constexpr Index page_size = KvCache<float>::page_size;
+  /// Scoring a prompt takes logits for every row of a step, so such a step reads no more than these.
+  static constexpr Index most_scored_rows = 64;
 
   /// To read its whole window.
   static Index bytes_needed(const Sequence& sequence) {
@@ -122,11 +139,14 @@ class Generator {
 
   /// Places and memory go to the sequences in the order that they came, and what is left to the kept caches.
   void update_running() {
-    std::erase_if(running_, [&](const std::shared_ptr<Sequence>& sequence) {
-      if (sequence->is_finished()) kept_.keep(sequence->window(), sequence->retire());
-      return sequence->is_finished();
-    });
-    Index free_bytes = options_.cache_bytes;
+    for (const auto& sequence : running_) {
+      if (!sequence->is_finished()) continue;
+      kept_.keep(sequence->prefix());
+      sequence->retire();
+      allowed_bytes_ += std::min(sequence->cache_.page_bytes(), options_.cache_bytes - allowed_bytes_);
+    }
+    std::erase_if(running_, [](const auto& sequence) { return sequence->is_finished(); });
+    Index free_bytes = allowed_bytes_;
     for (const auto& sequence : running_) free_bytes -= bytes_needed(*sequence);
     while (free_bytes < 0 && running_.size() > 1) free_bytes += pause_newest();
     for (; !waiting_.empty() && std::ssize(running_) < options_.max_sequences; waiting_.pop_front()) {
@@ -149,7 +169,10 @@ class Generator {
   void fill_batch() {
     batch_.clear();
     members_.clear();
-    Index budget = options_.prefill_rows;
+    wants_all_rows_ =
+        std::ranges::any_of(running_, [](const auto& sequence) { return sequence->is_scoring(); });
+    Index budget =
+        wants_all_rows_ ? std::min(options_.prefill_rows, most_scored_rows) : options_.prefill_rows;
     for (const std::shared_ptr<Sequence>& sequence : running_) {
       if (sequence->cache_.size() == 0 && sequence->options_.use_cache) {
         if (budget == 0 || !reuse_prefix(*sequence)) continue;
@@ -157,12 +180,19 @@ class Generator {
       const Index unread = std::ssize(sequence->unread());
       const Index rows = unread == 1 ? 1 : std::min(unread, share_of(budget, *sequence));
       if (rows == 0) continue;
-      sequence->attempt([&] { sequence->cache_.reserve(sequence->cache_.size() + rows); });
-      if (sequence->is_finished()) continue;
       if (unread > 1) budget -= rows;
       batch_.add(sequence->unread().first(rows), &sequence->cache_);
       members_.push_back(sequence.get());
     }
+  }
+
+  Index bytes_of_new_pages() const {
+    Index bytes = 0;
+    for (const Segment<float>& segment : batch_.segments) {
+      const Index pages = ceil_div(segment.start + segment.rows, page_size);
+      bytes += std::max<Index>(pages * segment.cache->page_bytes() - segment.cache->bytes(), 0);
+    }
+    return bytes;
   }
 
   /// A long prompt leaves half of the rows to a shorter one, which would otherwise wait for all of it.
@@ -174,51 +204,67 @@ class Generator {
     return is_long && std::ranges::any_of(running_, is_shorter) ? ceil_div(budget, 2) : budget;
   }
 
-  /// Starts a sequence from the longest prefix that any cache holds, short of its last token, whose logits it
-  /// needs. Returns false if it should wait, because a sequence in this batch is about to compute much more.
+  /// Starts a sequence from the longest prefix that it may take from any cache. Returns false if it should
+  /// wait, because a sequence in this batch is about to compute much more.
   bool reuse_prefix(Sequence& sequence) {
-    const auto wanted = sequence.window().first(sequence.window().size() - 1);
-    const auto shared_length = [&](std::span<const TokenId> tokens, const KvCache<float>& cache) -> Index {
-      if (cache.layout() != sequence.cache_.layout()) return 0;
-      return std::mismatch(wanted.begin(), wanted.end(), tokens.begin(), tokens.end()).first - wanted.begin();
-    };
-    const KvCache<float>* best = nullptr;
+    const Prefix wanted = sequence.wanted_prefix();
+    std::optional<Prefix> best;
     Index longest = 0;
-    const auto consider = [&](std::span<const TokenId> tokens, const KvCache<float>& cache) {
-      const Index length = std::min(shared_length(tokens, cache), cache.size());
+    const auto consider = [&](const Prefix& source) {
+      const Index length = source.ready_for(wanted);
       if (length <= longest) return;
-      best = &cache;
+      best.emplace(source);
       longest = length;
     };
-    for (const KeptCaches::Entry& kept : kept_.entries()) consider(kept.tokens, kept.cache);
-    for (const auto& other : running_) consider(other->window(), other->cache_);
+    for (const KeptCaches::Entry& kept : kept_.entries()) consider(kept.prefix());
+    for (const auto& other : running_) consider(other->prefix());
 
     constexpr Index worth_a_wait = 4;
     for (const Sequence* member : members_) {
-      const Index coming = member->options_.use_cache ? shared_length(member->window(), member->cache_) : 0;
-      if (coming >= longest + worth_a_wait) return false;
+      // One that is past its prompt scores no more, so a taker that needs scores would wait in vain.
+      const bool will_give = member->options_.use_cache && (!wanted.alternatives || member->is_scoring());
+      if (will_give && member->prefix().promised_to(wanted) >= longest + worth_a_wait) return false;
     }
-    if (best != nullptr) sequence.cache_ = best->prefix(longest);
-    if (sequence.result_.ids.empty()) sequence.result_.reused_tokens = longest;
+    if (best) sequence.start_from(*best, longest);
     return true;
   }
 
   /// After a failure the step's tokens come back out of the caches, so that a later step can try again.
   View<float> run_batch() {
     try {
-      return model_.network.last_logits(batch_, workspace_);
+      return wants_all_rows_ ? model_.network.logits(batch_, workspace_)
+                             : model_.network.last_logits(batch_, workspace_);
     } catch (...) {
       for (const Segment<float>& segment : batch_.segments) segment.cache->truncate(segment.start);
       throw;
     }
   }
 
+  /// Gives each member of the batch its rows.
+  void hand_out(View<float> logits) {
+    for (Index i = 0; i < std::ssize(members_); ++i) {
+      if (members_[i]->is_finished()) continue;
+      const Segment<float>& segment = batch_.segments[i];
+      members_[i]->attempt([&] {
+        try {
+          members_[i]->read(wants_all_rows_ ? logits.middleRows(segment.first_row, segment.rows)
+                                            : logits.middleRows(i, 1));
+        } catch (const std::bad_alloc&) {
+          give_way();  // too late for this sequence, but not for the next
+          throw;
+        }
+      });
+    }
+  }
+
   const LanguageModel& model_;
   BatchOptions options_;
+  Index allowed_bytes_;  // for caches: less than the option says, after memory has run out
   std::list<std::shared_ptr<Sequence>> waiting_;
   std::vector<std::shared_ptr<Sequence>> running_;
   KeptCaches kept_;
   std::vector<Sequence*> members_;  // of `batch_`, in its order
+  bool wants_all_rows_ = false;     // of logits, and not only each member's last
   Batch<float> batch_;
   Workspace<float> workspace_;
 };

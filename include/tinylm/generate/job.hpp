@@ -86,6 +86,7 @@ class Job {
       has_moved |= choices_[i].read_into(updates_[i]);
       usage.completion_tokens += choices_[i].token_count();
       if (i % samples_ == 0) usage.reused_tokens += choices_[i].sequence()->result().reused_tokens;
+      has_read_a_prompt_ |= choices_[i].has_read_prompt();
       if (!choices_[i].is_finished()) ++unfinished_;
     }
     if (!has_moved) return;
@@ -115,6 +116,7 @@ class Job {
   std::vector<Choice> choices_;
   Index samples_;
   Index unfinished_ = std::ssize(choices_);
+  bool has_read_a_prompt_ = false;
   Stopwatch age_;
 
   std::atomic<bool> is_cancelled_ = false;

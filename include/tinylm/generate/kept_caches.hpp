@@ -3,12 +3,12 @@
 
 #include <algorithm>
 #include <list>
-#include <span>
+#include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
-#include "tinylm/nn/kv_cache.hpp"
-#include "tinylm/text/tokenizer.hpp"
+#include "tinylm/generate/prefix.hpp"
 
 namespace tinylm {
 
@@ -16,8 +16,13 @@ namespace tinylm {
 class KeptCaches {
  public:
   struct Entry {
+    std::string scope;
     std::vector<TokenId> tokens;
     KvCache<float> cache;
+    std::vector<StepLogprobs> scores;
+    std::optional<Index> alternatives;
+
+    Prefix prefix() const { return {scope, tokens, cache, scores, alternatives}; }
   };
 
   explicit KeptCaches(Index most) : most_(most) {}
@@ -30,16 +35,18 @@ class KeptCaches {
     return bytes;
   }
 
-  /// `cache` holds the first of `tokens`.
-  void keep(std::span<const TokenId> tokens, KvCache<float> cache) {
-    if (cache.size() == 0) return;
-    tokens = tokens.first(cache.size());
+  void keep(const Prefix& finished) {
+    if (finished.cache.size() == 0) return;
     // A conversation's latest turn holds all the earlier ones.
     entries_.remove_if([&](const Entry& entry) {
-      return entry.cache.layout() == cache.layout() && entry.tokens.size() <= tokens.size() &&
-             std::equal(entry.tokens.begin(), entry.tokens.end(), tokens.begin());
+      return finished.may_share_with(entry.prefix()) &&
+             std::min(finished.common_length(entry.prefix()), finished.cache.size()) >= entry.cache.size();
     });
-    entries_.push_back({{tokens.begin(), tokens.end()}, std::move(cache)});
+    entries_.push_back({finished.scope,
+                        {finished.tokens.begin(), finished.tokens.end()},
+                        finished.cache,
+                        {finished.scores.begin(), finished.scores.end()},
+                        finished.alternatives});
     if (std::ssize(entries_) > most_) entries_.pop_front();
   }
 

@@ -30,6 +30,10 @@ struct GenerateOptions {
   std::shared_ptr<const Constraint> constraint = {};  // a rule for the text, such as a PoemConstraint
   /// Receives the text as it grows, in whole characters.
   std::function<void(std::string_view)> on_text = {};
+  bool score_prompt = false;  // also report the prompt's log-probabilities, with `logprobs` alternatives
+  /// Who is asking. Only sequences of one scope share caches, since a reused prefix gives away how another
+  /// prompt began.
+  std::string cache_scope = {};
 };
 
 /// The seed for one of several samples of a seeded request. The first is the request's own.
@@ -57,6 +61,7 @@ struct Completion {
   std::uint64_t seed = 0;
   std::vector<StepLogprobs> logprobs;
   Index reused_tokens = 0;  // of the prompt, whose keys and values another sequence had computed
+  std::vector<StepLogprobs> prompt_logprobs = {};  // under `score_prompt`, for each token but the first
 };
 
 }  // namespace tinylm

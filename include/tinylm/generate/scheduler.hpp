@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "tinylm/generate/cache_budget.hpp"
 #include "tinylm/generate/generator.hpp"
 #include "tinylm/generate/job.hpp"
 
@@ -25,6 +26,7 @@ class TimeoutError : public Error {
 };
 
 struct SchedulerOptions {
+  /// The scheduler lowers `cache_bytes` to what the process can afford.
   BatchOptions batch = {.prefill_rows = 128, .kept_sequences = 128, .cache_bytes = Index{2048} << 20};
   Index max_waiting = 64;        // requests beyond those in the batch
   double timeout_seconds = 300;  // for each request, its wait included
@@ -42,7 +44,7 @@ struct SchedulerStats {
   Index running_requests = 0;
   Index waiting_requests = 0;
   Index cache_bytes = 0;
-  Usage total;              // of the requests that reached their first token
+  Usage total;              // of the requests whose prompt was read
   double busy_seconds = 0;  // spent in the generator's steps
 };
 
@@ -50,7 +52,7 @@ struct SchedulerStats {
 class Scheduler {
  public:
   explicit Scheduler(const LanguageModel& model, SchedulerOptions options = {})
-      : model_(model), options_(std::move(options)), generator_(model, options_.batch) {
+      : model_(model), options_(fitted(std::move(options))), generator_(model, options_.batch) {
     check_count("max_waiting", options_.max_waiting, 0);
     check_positive("timeout_seconds", options_.timeout_seconds);
     thread_ = std::thread([this] { run(); });
@@ -83,6 +85,15 @@ class Scheduler {
     return job;
   }
 
+  /// For a caller that has run out of memory: the caches give way, as in `Generator::give_way`.
+  void give_way() {
+    {
+      const std::lock_guard lock(mutex_);
+      must_give_way_ = true;
+    }
+    work_.notify_one();
+  }
+
   Index context_for(const GenerateOptions& options) const { return generator_.context_for(options); }
   const SchedulerOptions& options() const { return options_; }
 
@@ -93,6 +104,12 @@ class Scheduler {
   }
 
  private:
+  SchedulerOptions fitted(SchedulerOptions options) const {
+    const Index largest_page_bytes = model_.network.make_cache(Format::f32).page_bytes();
+    options.batch.cache_bytes = affordable_cache_bytes(options.batch.cache_bytes, largest_page_bytes);
+    return options;
+  }
+
   std::shared_ptr<Job> make_job(const Request& request) const {
     check_count("the number of prompts", std::ssize(request.prompts), 1);
     check_count("samples", request.samples, 1);
@@ -122,11 +139,11 @@ class Scheduler {
   void run() {
     std::unique_lock lock(mutex_);
     while (true) {
-      work_.wait(lock, [&] { return is_stopping_ || !jobs_.empty() || !generator_.is_idle(); });
+      work_.wait(lock,
+                 [&] { return is_stopping_ || must_give_way_ || !jobs_.empty() || !generator_.is_idle(); });
       if (is_stopping_ && jobs_.empty()) return;
-      for (; jobs_started_ < std::ssize(jobs_); ++jobs_started_) {
-        for (const Choice& choice : jobs_[jobs_started_]->choices_) generator_.add(choice.sequence());
-      }
+      if (std::exchange(must_give_way_, false)) generator_.give_way();
+      for (; jobs_started_ < std::ssize(jobs_); ++jobs_started_) start(*jobs_[jobs_started_]);
       lock.unlock();
       const Stopwatch clock;
       const std::exception_ptr failure = step();
@@ -137,6 +154,15 @@ class Scheduler {
       cache_bytes_ = generator_.cache_bytes();
       for (Index i = 0; i < jobs_started_; ++i) follow_up(jobs_[i], failure);
       jobs_started_ -= std::erase_if(jobs_, [](const auto& job) { return job->progress_.is_done; });
+    }
+  }
+
+  void start(Job& job) {
+    try {
+      for (const Choice& choice : job.choices_) generator_.add(choice.sequence());
+    } catch (...) {
+      cancel_sequences(job);
+      job.fail(std::current_exception());
     }
   }
 
@@ -153,6 +179,7 @@ class Scheduler {
   /// Publishes a job's news, and ends it if it has failed, is not wanted or has run out of time.
   void follow_up(const std::shared_ptr<Job>& job, const std::exception_ptr& batch_failure) {
     const Usage before = job->progress_.usage;
+    const bool had_read_a_prompt = job->has_read_a_prompt_;
     try {
       if (batch_failure) std::rethrow_exception(batch_failure);
       if (job->is_cancelled_ || job.use_count() == 1 || is_stopping_) cancel_sequences(*job);
@@ -162,6 +189,7 @@ class Scheduler {
       cancel_sequences(*job);
       job->fail(std::current_exception());
     }
+    if (job->has_read_a_prompt_ && !had_read_a_prompt) total_.prompt_tokens += before.prompt_tokens;
     add_to_total(before, job->progress_.usage);
     if (job->progress_.is_done) job->choices_.clear();
   }
@@ -178,9 +206,6 @@ class Scheduler {
   }
 
   void add_to_total(const Usage& before, const Usage& after) {
-    if (before.completion_tokens == 0 && after.completion_tokens > 0) {
-      total_.prompt_tokens += after.prompt_tokens;
-    }
     total_.reused_tokens += after.reused_tokens - before.reused_tokens;
     total_.completion_tokens += after.completion_tokens - before.completion_tokens;
   }
@@ -198,6 +223,7 @@ class Scheduler {
   Index cache_bytes_ = 0;
   Usage total_;
   double busy_seconds_ = 0;
+  bool must_give_way_ = false;
   bool is_stopping_ = false;
 };
 

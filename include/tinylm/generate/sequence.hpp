@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tinylm/generate/options.hpp"
+#include "tinylm/generate/prefix.hpp"
 #include "tinylm/generate/sampler.hpp"
 #include "tinylm/generate/stop_strings.hpp"
 #include "tinylm/model/language_model.hpp"
@@ -64,12 +65,64 @@ class Sequence {
 
   void cancel() { finish(FinishReason::cancelled); }
 
+  const GenerateOptions& options() const { return options_; }
+
+  /// Whether sampling `id` adds its bytes to the text.
+  bool is_written(TokenId id) const { return !model_.tokenizer->is_special(id) && !ends_at(id); }
+
  private:
   friend class Generator;
 
   /// The tokens that the model sees. The cache holds a prefix of them.
   std::span<const TokenId> window() const { return std::span(tokens_).subspan(window_start_); }
   std::span<const TokenId> unread() const { return window().subspan(cache_.size()); }
+
+  Prefix prefix() const {
+    const bool has_scores = options_.score_prompt && window_start_ == 0;
+    return {options_.cache_scope, window(), cache_, result_.prompt_logprobs,
+            has_scores ? std::optional(options_.logprobs.value_or(0)) : std::nullopt};
+  }
+
+  bool is_scoring() const {
+    return options_.score_prompt && std::ssize(result_.prompt_logprobs) < prompt_length_ - 1;
+  }
+
+  /// As `prefix`, but it asks for no scores once it has them all.
+  Prefix wanted_prefix() const {
+    Prefix wanted = prefix();
+    if (!is_scoring()) wanted.alternatives.reset();
+    return wanted;
+  }
+
+  /// Takes over the first `length` positions of what another sequence has computed.
+  void start_from(const Prefix& source, Index length) {
+    for (Index i = std::ssize(result_.prompt_logprobs); is_scoring() && i < length; ++i) {
+      result_.prompt_logprobs.push_back(source.scores[i]);
+    }
+    cache_ = source.cache.prefix(length);
+    if (result_.ids.empty()) result_.reused_tokens = length;
+  }
+
+  /// Takes the logits of the tokens that a pass has just read. Unless it is scoring, the last row will do.
+  void read(View<float> logits) {
+    const auto row = [&](Index i) { return std::span(logits.row(i).data(), logits.cols()); };
+    const Index first_position = cache_.size() - logits.rows();
+    std::vector<StepLogprobs>& scores = result_.prompt_logprobs;
+    while (is_scoring() && std::ssize(scores) < cache_.size()) {
+      const Index position = std::ssize(scores);
+      scores.push_back(logprobs_of(tokens_[position + 1], row(position - first_position)));
+    }
+    check_length();
+    if (unread().empty() && !is_finished()) extend(row(logits.rows() - 1));
+  }
+
+  StepLogprobs logprobs_of(TokenId id, std::span<const float> logits) const {
+    StepLogprobs step = {{id, logits[id] - log_sum_exp(logits)},
+                         top_logprobs(logits, options_.logprobs.value_or(0))};
+    std::erase_if(step.alternatives,
+                  [&](TokenLogprob other) { return other.id >= model_.tokenizer->size(); });
+    return step;
+  }
 
   /// Samples the next token from the scores that follow the window.
   void extend(std::span<float> logits) {
@@ -80,13 +133,10 @@ class Sequence {
     const TokenId id = sampler_->sample(logits, window(), std::max<Index>(prompt_length_ - window_start_, 0));
     tokens_.push_back(id);
     result_.ids.push_back(id);
-    if (options_.logprobs) {
-      result_.logprobs.push_back({{id, model_logits_[id] - log_sum_exp(model_logits_)},
-                                  top_logprobs(model_logits_, *options_.logprobs)});
-    }
+    if (options_.logprobs) result_.logprobs.push_back(logprobs_of(id, model_logits_));
 
-    if (is_end(id) && !options_.ignore_eos) return finish(FinishReason::stop);
-    const std::string_view bytes = model_.tokenizer->is_special(id) ? "" : model_.tokenizer->token_bytes(id);
+    if (ends_at(id)) return finish(FinishReason::stop);
+    const std::string_view bytes = is_written(id) ? model_.tokenizer->token_bytes(id) : "";
     emit(stops_.push(characters_.push(bytes)));
     if (stops_.stopped()) return finish(FinishReason::stop);
     if (options_.constraint) {
@@ -113,11 +163,11 @@ class Sequence {
     }
   }
 
-  /// Hands over the cache and frees all else that is large, since a caller may hold on to many results.
-  KvCache<float> retire() {
+  /// Frees all that is large, since a caller may hold on to many results.
+  void retire() {
     sampler_.reset();
     model_logits_ = std::vector<float>();
-    return std::exchange(cache_, KvCache<float>(cache_.layout()));
+    cache_ = KvCache<float>(cache_.layout());
   }
 
   Index tokens_left() const {
@@ -126,7 +176,7 @@ class Sequence {
   }
 
   void check_length() {
-    if (tokens_left() <= 0) finish(FinishReason::length);
+    if (tokens_left() <= 0 && !is_scoring()) finish(FinishReason::length);
   }
 
   Draft draft() const {
@@ -160,6 +210,8 @@ class Sequence {
     return std::count(model_.text.end_ids.begin(), model_.text.end_ids.end(), id) > 0;
   }
 
+  bool ends_at(TokenId id) const { return is_end(id) && !options_.ignore_eos; }
+
   /// Our control tokens, unless they have a part to play, and what the request bans.
   std::vector<TokenId> find_banned_ids(const SamplingOptions& sampling) const {
     const Tokenizer& tokenizer = *model_.tokenizer;
@@ -184,7 +236,7 @@ class Sequence {
                         model_.network.config().vocab_size);
     }
     if (tokens_.empty()) throw InputError("the prompt has no tokens");
-    if (prompt_length_ > context_ && !options_.slide) {
+    if (prompt_length_ > context_ && (!options_.slide || options_.score_prompt)) {
       throw InputError("the prompt is too long: it has ", prompt_length_, " tokens, and the context holds ",
                        context_);
     }
