@@ -121,14 +121,20 @@ TEST_CASE("server: SIGTERM lets running and waiting requests finish, and takes n
 }
 
 TEST_CASE("server: foreign sites are refused") {
-  const Server server(smallest_model(), "--allow-host poems.example");
+  const Server server(smallest_model(),
+                      "--allow-host poems.example --allow-host https://verse.example:8443/");
   for (const std::string host : {"localhost:9", "127.0.0.1", "[::1]:9", "Poems.example"}) {
     CHECK(server.get("/", {{"Host", host}, {"Origin", "http://" + host}}).status == 200);
   }
   for (const char* host : {"other.example", "localhost.example", "127.0.0.1.example:80"}) {
     server.get("/health", {{"Host", host}}).check_refusal(403, {"Host"});
   }
-  for (const char* origin : {"http://other.example", "http://127.0.0.1:1", "null"}) {
+  for (const char* origin :
+       {"https://poems.example", "http://poems.example:81", "https://verse.example:8443"}) {
+    CHECK(server.get("/health", {{"Origin", origin}}).status == 200);  // a proxy has rewritten Host
+  }
+  for (const char* origin : {"https://poems.example.org", "https://verse.example", "http://other.example",
+                             "http://127.0.0.1:1", "null"}) {
     server.post_text(completions, short_request.dump(), {{"Origin", origin}}).check_refusal(403, {"Origin"});
   }
   // The unread body of a refused request must not pass for the next request.
@@ -142,7 +148,7 @@ TEST_CASE("server: an API key guards all but the page and /health, and the log h
   const ScratchFolder folder;
   for (const auto& [flags, environment] : std::map<std::string, std::string>{
            {"", "TINYLM_API_KEY=sesame"},
-           {"--api-key-file " + folder.write("key", "sesame\n").string(), ""}}) {
+           {"--api-key-file " + folder.write("key", "\xEF\xBB\xBFsesame\xC2\xA0\r\n").string(), ""}}) {
     Server server(smallest_model(), flags, environment);
     for (const char* wrong : {"", "Bearer sesam", "Bearer sesamesesame", "sesame"}) {
       server.get("/v1/models", {{"Authorization", wrong}}).check_refusal(401, {"invalid_api_key"});
@@ -162,20 +168,41 @@ TEST_CASE("server: an API key guards all but the page and /health, and the log h
   }
 }
 
+TEST_CASE("server: a blocklist that was joined from several files blocks every phrase") {
+  const ScratchFolder folder;
+  const auto list = folder.write("list", "\uFEFFab\r\n\uFEFFcd\uFEFFef\r\u3000gg\u00A0\r\nfa\x1A");
+  const Server server(smallest_model(), "--blocklist " + list.string());
+  CHECK(holds(server.log(), "Blocklist: 5 phrases"));
+  for (const char* phrase : {"ab", "cd", "ef", "gg", "fa"}) {
+    server.post({{"prompt", phrase}}).check_refusal(400, {"content_filter"});
+  }
+  CHECK(server.post({{"prompt", "ba"}}).status == 200);
+}
+
 TEST_CASE("server: a start that cannot work names its cause") {
   const Server first(smallest_model());
-  for (const auto& [flags, cause] :
-       std::map<std::string, std::string>{{message("--port ", first.port), "in use"},
-                                          {"--host 0.0.0.0", "TINYLM_API_KEY"},
-                                          {"--api-key-file /dev/null", "one API key"},
-                                          {"--blocklist nowhere", "nowhere"},
-                                          {"--timeout 0", "timeout"}}) {
+  const auto file = [&](const char* name, std::string_view bytes) {
+    return first.write(name, bytes).string();
+  };
+  for (const auto& [flags, cause] : std::map<std::string, std::string>{
+           {message("--port ", first.port), "in use"},
+           {"--host 0.0.0.0", "TINYLM_API_KEY"},
+           {"--api-key-file /dev/null", "one API key"},
+           {"--api-key-file " + file("utf16", std::string("k\0e\0y\0", 6)), "NUL"},
+           {"--api-key-file " + file("escape", "k%41"), "escape"},
+           {"--api-key-file ''", "empty"},
+           {"--blocklist ''", "empty"},
+           {"--allow-host ''", "empty"},
+           {"--blocklist " + file("blank", "\xEF\xBB\xBF \r\n"), "no phrase"},
+           {"--blocklist nowhere", "nowhere"},
+           {"--timeout 0", "timeout"}}) {
     Server server(smallest_model(), flags);
     REQUIRE(server.port == 0);
-    CHECK(server.exit_code() == 1);
+    CHECK(server.exit_code() == (flags.ends_with("''") ? 2 : 1));
     INFO(server.log());
     CHECK(holds(server.log(), cause));
   }
+  CHECK(holds(Server(smallest_model(), "", "TINYLM_API_KEY=").log(), "TINYLM_API_KEY must hold one"));
   CHECK_NOTHROW(serve::Access({.host = "0.0.0.0", .api_key = "k"}).check_site("poems.example", ""));
   CHECK_NOTHROW(serve::Access({.host = "0.0.0.0", .allow_no_key = true}).check_key(""));
 }

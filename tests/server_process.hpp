@@ -2,6 +2,7 @@
 #pragma once
 
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -57,13 +58,15 @@ struct Reply : httplib::Response {
 
 class Server : public ScratchFolder {
  public:
-  /// Serves `model` under the name "model". `environment` holds assignments for the shell.
+  /// Serves `model` under the name "model". `environment` holds assignments for the shell, and `limit` the
+  /// arguments of its `ulimit`.
   explicit Server(const LanguageModel& model, const std::string& flags = "",
-                  const std::string& environment = "") {
+                  const std::string& environment = "", const std::string& limit = "") {
     save(model, path / "model");
     std::string shell = "sh", dash_c = "-c";
     std::string command =
-        message("cd '", path.string(), "' && exec env -u TINYLM_API_KEY ", environment, " '", TINYLM_PROGRAMS,
+        message(limit.empty() ? "" : "ulimit " + limit + " && ", "cd '", path.string(),
+                "' && exec env -u TINYLM_API_KEY ", environment, " '", TINYLM_PROGRAMS,
                 "/tinylm-serve' model/ ", holds(flags, "--port") ? "" : "--port 0 ", flags, " >out 2>log");
     const std::array<char*, 4> words = {shell.data(), dash_c.data(), command.data(), nullptr};
     REQUIRE(posix_spawnp(&process_, words[0], nullptr, nullptr, words.data(), environ) == 0);
@@ -90,6 +93,14 @@ class Server : public ScratchFolder {
 
   std::string log() const { return contents(path / "log"); }
   std::filesystem::path proc(const char* entry) const { return message("/proc/", process_, '/', entry); }
+
+  /// From now on it can take only this many more.
+  void leave_addresses(rlim_t bytes) const {
+    const std::string status = contents(proc("status"));
+    const rlim_t total = std::stoull(status.substr(status.find("VmSize:") + 7)) * 1024 + bytes;
+    const rlimit limit = {total, total};
+    REQUIRE(prlimit(process_, RLIMIT_AS, &limit, nullptr) == 0);
+  }
 
   httplib::Client client() const {
     httplib::Client client("127.0.0.1", port);

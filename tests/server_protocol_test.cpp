@@ -91,6 +91,44 @@ TEST_CASE("server: stop strings, end tokens, the blocklist and the end of the co
   }
 }
 
+TEST_CASE("server: an echo has a log-probability for each token of the prompt and of the output") {
+  const auto bytes = generation::bytes();
+  std::vector<TokenId> script = bytes->encode("月ab");
+  const TokenId end = *bytes->find_special("<eos>");
+  script.push_back(end);
+  LanguageModel model = scripted(bytes, script);
+  model.text.end_ids = {end};
+  const Server server(model, "--stream-interval 0");
+  const Json request = {{"prompt", bytes->encode("x月c")},
+                        {"echo", true},
+                        {"logprobs", 1},
+                        {"n", 2},
+                        {"max_tokens", 1},
+                        {"temperature", 0}};
+  const auto second_choice = [&](const Json& changes) {
+    return complete_both_ways(server, with(request, changes))["choices"][1];
+  };
+
+  const Json choice = second_choice({{"max_tokens", 0}});
+  const Json& logprobs = choice["logprobs"];
+  CHECK(choice["text"] == "x月c");
+  CHECK(logprobs["tokens"] == Json{"x", "bytes:\\xe6", "bytes:\\x9c", "bytes:\\x88", "c"});
+  CHECK(logprobs["text_offset"] == Json{0, 1, 1, 1, 2});
+  CHECK((logprobs["token_logprobs"][0].is_null() && logprobs["top_logprobs"][0].is_null()));
+  CHECK((logprobs["token_logprobs"][3] > -0.01 && logprobs["token_logprobs"][4] < -20));
+  CHECK(logprobs["top_logprobs"][4].at("a") > -0.01);
+
+  // The end token has no text, but a client that drops the last entry must not lose one of the prompt's.
+  const Json ended = second_choice({{"max_tokens", 5}});
+  CHECK(ended["text"] == "x月cb");
+  CHECK(ended["logprobs"]["text_offset"] == Json{0, 1, 1, 1, 2, 3, 4});
+  CHECK(ended["logprobs"]["tokens"].back() == "<eos>");
+
+  const Json full = std::vector(16, 50);
+  CHECK(second_choice({{"prompt", full}, {"max_tokens", 0}})["logprobs"]["tokens"].size() == 16);
+  server.post(with(request, {{"prompt", full}})).check_refusal(400, {"context_length_exceeded"});
+}
+
 TEST_CASE("server: an alternative that would complete a blocked phrase is left out") {
   const auto tokenizer = std::make_shared<CharTokenizer>("归舟远山水");
   const LanguageModel model = scripted(tokenizer, tokenizer->encode("归舟远"), tokenizer->encode("水")[0]);
@@ -181,9 +219,9 @@ TEST_CASE("server: chat continues the ChatML prompt, ends with the turn, and reu
   CHECK(next["usage"]["prompt_tokens_details"]["cached_tokens"] >= ids.size() - 1);
 
   for (const Json& field : Json::parse(R"([{"messages": []}, {"messages": "hi"}, {"messages": [1]},
-         {"messages": [{"role": "tool", "content": "a"}]}, {"messages": [{"role": "user"}]},
-         {"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, {"tools": [{}]},
-         {"response_format": {"type": "json_object"}}, {"logprobs": false}, {"store": true}])")) {
+         {"messages": [{"role": "judge", "content": "a"}]}, {"messages": [{"role": "user"}]},
+         {"messages": [{"role": "user", "content": [{"type": "image_url"}]}]},
+         {"response_format": {"type": "json_object"}}, {"logprobs": false}])")) {
     server.post(with(request, field), chat).check_refusal(400, {field.begin().key()});
   }
   const Server filtered(model, "--blocklist " + server.write("list", "assistant").string());
@@ -214,10 +252,10 @@ TEST_CASE("server: a bad request gets an error that names the cause, and the nex
   for (const Json& field : Json::parse(R"([{"prompt": null}, {"prompt": 1}, {"prompt": []}, {"prompt": [[]]},
          {"prompt": [4, 999]}, {"prompt": [-1]}, {"prompt": [1e30]}, {"prompt": "月"}, {"prompt": ["a", 4]},
          {"temperature": "hot"}, {"temperature": 2.5}, {"top_p": -1}, {"n": 0}, {"n": 129}, {"n": 1.5},
-         {"max_tokens": -1}, {"seed": 0.5}, {"stream": 1}, {"logprobs": 6}, {"logprobs": true}, {"stop": ""},
-         {"stop": ["a", "b", "c", "d", "e"]}, {"stop": {"a": "b"}}, {"logit_bias": {"x": 1}},
+         {"max_tokens": -2}, {"seed": 0.5}, {"stream": 1}, {"logprobs": 21}, {"logprobs": true},
+         {"stop": [1]}, {"stop": {"a": "b"}}, {"logit_bias": {"x": 1}},
          {"logit_bias": {"999": 1}}, {"logit_bias": {"4": 101}}, {"best_of": 2}, {"suffix": "a"},
-         {"echo": true, "logprobs": 1}, {"stream_options": {}}, {"frobnicate": 1}, {"model": 1}])")) {
+         {"stream_options": 1}, {"frobnicate": 1}, {"model": 1}])")) {
     server.post(with(short_request, field)).check_refusal(400, {field.begin().key()});
   }
   for (const std::string& body : std::vector<std::string>{
@@ -225,7 +263,8 @@ TEST_CASE("server: a bad request gets an error that names the cause, and the nex
     server.post_text(completions, body).check_refusal(400, {"the body"});
   }
   server.post(with(short_request, {{"model", "other"}})).check_refusal(404, {"model_not_found", "other"});
-  server.post(with(endless_request, {{"logprobs", 0}})).check_refusal(400, {"logprobs", "65536"});
+  server.post(with(short_request, {{"stop", std::vector<std::string>(65, "a")}}))
+      .check_refusal(400, {"stop", "64"});
   server.get("/v1/models/other").check_refusal(404, {"model_not_found"});
   server.post(short_request, "/v1/embeddings").check_refusal(404, {"unknown_url"});
   server.get(completions).check_refusal(404, {"unknown_url"});

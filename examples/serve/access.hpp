@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -23,20 +24,25 @@ struct AccessOptions {
 class Access {
  public:
   explicit Access(AccessOptions options) : options_(std::move(options)) {
+    for (std::string& allowed : options_.allowed_hosts) {
+      if (allowed.ends_with('/')) allowed.pop_back();
+      allowed = site_in(allowed).value_or(allowed);
+    }
     if (is_loopback(options_.host) || !options_.api_key.empty() || options_.allow_no_key) return;
     throw ConfigError("--host ", options_.host, " lets other machines in: set TINYLM_API_KEY, or pass ",
                       "--api-key-file or --allow-no-key");
   }
 
   /// Any web page can make its visitor's browser call this machine. The browser then sends that page's
-  /// `Origin`, or, if the page's own name was pointed here, that name as `Host`.
+  /// `Origin`, or, if the page's own name was pointed here, that name as `Host`. No browser leaves
+  /// `Host` out, but a client of HTTP/1.0 may. A proxy may rewrite it, and pass `Origin` on.
   void check_site(const std::string& host, const std::string& origin) const {
-    if (is_loopback(options_.host) && !is_ours(name_in(host))) {
+    if (is_loopback(options_.host) && !host.empty() && !is_loopback(name_in(host)) && !is_allowed(host)) {
       throw ApiError(403, "the Host header does not name this machine; see --allow-host", "foreign_host");
     }
-    if (!origin.empty() && origin != "http://" + host && origin != "https://" + host) {
-      throw ApiError(403, "the Origin header names another site", "foreign_origin");
-    }
+    const std::optional<std::string> site = site_in(origin);
+    if (origin.empty() || (site && (is_same_name(*site, host) || is_allowed(*site)))) return;
+    throw ApiError(403, "the Origin header names another site; see --allow-host", "foreign_origin");
   }
 
   void check_key(const std::string& authorization) const {
@@ -62,10 +68,19 @@ class Access {
     return host.starts_with('[') ? host.substr(1, host.find(']') - 1) : host.substr(0, host.find(':'));
   }
 
-  bool is_ours(const std::string& name) const {
-    const auto is_it = [&](const std::string& allowed) { return is_same_name(name, allowed); };
-    return is_loopback(name) ||
-           std::any_of(options_.allowed_hosts.begin(), options_.allowed_hosts.end(), is_it);
+  /// The name and port after a web address's scheme.
+  static std::optional<std::string> site_in(const std::string& address) {
+    for (const std::string_view scheme : {"http://", "https://"}) {
+      if (address.starts_with(scheme)) return address.substr(scheme.size());
+    }
+    return std::nullopt;
+  }
+
+  /// A name that was allowed without a port is allowed with any.
+  bool is_allowed(const std::string& site) const {
+    return std::ranges::any_of(options_.allowed_hosts, [&](const std::string& allowed) {
+      return is_same_name(site, allowed) || is_same_name(name_in(site), allowed);
+    });
   }
 
   /// Its time does not tell how much of a guess is right.

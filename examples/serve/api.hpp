@@ -43,10 +43,10 @@ class Api {
     };
 
     server.post("/v1/completions", [this](const std::string& body, Response& response) {
-      generate(checked_call(Endpoint::completions, body), response);
+      respond(Endpoint::completions, body, response);
     });
     server.post("/v1/chat/completions", [this](const std::string& body, Response& response) {
-      generate(checked_call(Endpoint::chat, body), response);
+      respond(Endpoint::chat, body, response);
     });
     server.get("/v1/models", [this](const HttpRequest&, Response& response) {
       set_json(response, {{"object", "list"}, {"data", Json::array({served_.to_json()})}});
@@ -75,13 +75,19 @@ class Api {
     response.set_content(to_text(json), "application/json");
   }
 
+  void respond(Endpoint endpoint, const std::string& body, Response& response) {
+    try {
+      generate(checked_call(endpoint, body), response);
+    } catch (const std::bad_alloc&) {
+      scheduler_.give_way();  // so that the client's retry finds room
+      throw;
+    }
+  }
+
   /// A parsed body takes up to fifty times its size, so only a few are read at once.
   Call checked_call(Endpoint endpoint, const std::string& body) {
     const std::lock_guard turn(readers_);
-    Call call = read_call(endpoint, body, served_);
-    check_size(call, scheduler_.context_for(call.request.options));
-    check_phrases(call, served_.model, scheduler_.options().blocklist);
-    return call;
+    return read_checked_call(endpoint, body, served_, scheduler_);
   }
 
   void generate(Call call, Response& response) {
@@ -89,12 +95,13 @@ class Api {
     const auto answer = std::make_shared<Answer>(served_, std::move(call), scheduler_.options().blocklist);
     if (!answer->is_streamed()) {
       wait(*job, &Job::wait_until_done);
-      return set_json(response, answer->whole(take(*job)));
+      response.body = answer->whole(take(*job));  // set_content would copy it
+      return response.set_header("Content-Type", "application/json");
     }
     // The status waits for the first token, so that a failure before it is an ordinary HTTP error.
     wait(*job, &Job::wait_for_news);
-    response.set_chunked_content_provider(
-        "text/event-stream", [this, job, answer, first = take(*job)](std::size_t, httplib::DataSink& sink) {
+    HttpServer::set_event_stream(
+        response, [this, job, answer, first = take(*job)](std::size_t, httplib::DataSink& sink) {
           return stream(*job, *answer, first, sink);
         });
   }
@@ -117,7 +124,7 @@ class Api {
     } catch (const std::exception&) {
       const ApiError error = ApiError::from(std::current_exception());
       HttpServer::exchange().late_status = error.status();
-      if (!send(event(error.to_json()))) return false;
+      if (!send(event(JsonText(error.to_json())))) return false;
     }
     sink.done();
     return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <new>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <utility>
@@ -36,6 +37,8 @@ class ApiError : public Error {
       return {400, error.what()};
     } catch (const InputError& error) {
       return {400, error.what()};
+    } catch (const std::bad_alloc&) {
+      return {503, "the server is out of memory", "server_busy"};
     } catch (const std::exception& error) {
       return {500, error.what()};
     }

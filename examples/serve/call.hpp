@@ -6,7 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "messages.hpp"
 #include "options_reader.hpp"
+#include "other_features.hpp"
 #include "served_model.hpp"
 #include "tinylm/io/json_file.hpp"
 
@@ -51,42 +53,12 @@ inline void read_prompts(Fields& fields, const LanguageModel& model, Call& call)
 
 inline void read_completion_fields(Fields& fields, const ServedModel& served, Call& call) {
   read_prompts(fields, served.model, call);
-  call.request.options.logprobs = fields.number<Index>("logprobs", 0, 5);
+  GenerateOptions& options = call.request.options;
+  const Json* logprobs = fields.find("logprobs");
+  if (logprobs != nullptr && *logprobs != false)
+    options.logprobs = fields.number<Index>("logprobs", 0, most_alternatives);
   call.echo = fields.get<bool>("echo").value_or(false);
-  if (call.echo && call.request.options.logprobs) {
-    fields.refuse("echo", "is not supported together with 'logprobs'", "unsupported_value");
-  }
-  fields.allow_only("best_of", {call.request.samples, 1});
-  fields.allow_only("suffix", {""});
-}
-
-/// A string, or a list of parts that are all text.
-inline std::string read_content(Fields& fields, const std::string& place) {
-  const Json& content = fields.required("content");
-  if (!content.is_array()) return fields.convert<std::string>("content", content);
-  std::string text;
-  for (const Json& item : content) {
-    Fields part(item, place + ".content");
-    part.allow_only("type", {"text"});
-    text += part.convert<std::string>("text", part.required("text"));
-    part.refuse_unread();
-  }
-  return text;
-}
-
-inline ChatMessage read_message(const Json& object, const std::string& place) {
-  Fields fields(object, place);
-  const Json& role = fields.required("role");
-  if (role != "system" && role != "developer" && role != "user" && role != "assistant") {
-    fields.refuse("role", "must be system, developer, user or assistant", "unsupported_value");
-  }
-  for (const char* key : {"tool_calls", "annotations"}) fields.allow_only(key, {Json::array()});
-  std::string content = read_content(fields, place);
-  fields.refuse_unread();
-  const Speaker speaker = role == "user"        ? Speaker::user
-                          : role == "assistant" ? Speaker::assistant
-                                                : Speaker::system;
-  return {speaker, std::move(content)};
+  options.score_prompt = call.echo && options.logprobs;
 }
 
 inline void read_chat_fields(Fields& fields, const ServedModel& served, Call& call) {
@@ -102,34 +74,21 @@ inline void read_chat_fields(Fields& fields, const ServedModel& served, Call& ca
   }
   call.request.prompts = {fields.blaming("messages", [&] { return served.chat->encode(messages); })};
 
-  const std::optional<Index> alternatives = fields.number<Index>("top_logprobs", 0, 20);
+  const std::optional<Index> alternatives = fields.number<Index>("top_logprobs", 0, most_alternatives);
   if (fields.get<bool>("logprobs").value_or(false)) {
     call.request.options.logprobs = alternatives.value_or(0);
   } else if (alternatives > 0) {
     fields.refuse("top_logprobs", "needs 'logprobs' to be true");
   }
-
-  for (const char* key : {"tools", "functions"}) fields.allow_only(key, {Json::array()});
-  for (const char* key : {"tool_choice", "function_call"}) fields.allow_only(key, {"none", "auto"});
-  fields.allow_only("response_format", {Json::object({{"type", "text"}})});
-  fields.allow_only("modalities", {Json::array({"text"})});
-  fields.allow_only("service_tier", {"auto", "default"});
-  fields.allow_only("store", {false});
-  // These ask for nothing.
-  for (const char* key : {"parallel_tool_calls", "metadata", "safety_identifier", "prompt_cache_key"}) {
-    fields.find(key);
-  }
+  fields.allow_only("echo", {false});
 }
 
 inline void read_streaming(Fields& fields, Call& call) {
   call.stream = fields.get<bool>("stream").value_or(false);
   const Json* object = fields.find("stream_options");
   if (object == nullptr) return;
-  if (!call.stream) fields.refuse("stream_options", "needs 'stream' to be true");
-  Fields options(*object, "stream_options");
-  call.stream_usage = options.get<bool>("include_usage").value_or(false);
-  options.allow_only("include_obfuscation", {false});
-  options.refuse_unread();
+  const std::optional<bool> include_usage = Fields(*object, "stream_options").get<bool>("include_usage");
+  call.stream_usage = call.stream && include_usage.value_or(false);
 }
 
 inline Json parse_body(std::string_view body) {
@@ -152,7 +111,8 @@ inline Call read_call(Endpoint endpoint, std::string_view body, const ServedMode
   Call call = {endpoint, read_options(fields, defaults), poem};
   (is_chat ? read_chat_fields : read_completion_fields)(fields, served, call);
   read_streaming(fields, call);
-  fields.get<std::string>("user");
+  fields.allow_only("best_of", {call.request.samples, 1});
+  check_other_features(fields);
   fields.refuse_unread();
   return call;
 }

@@ -9,29 +9,35 @@
 
 namespace tinylm::serve {
 
-/// A log-probability takes a kilobyte as JSON, so without this a response could fill the memory.
-inline constexpr Index most_logprobs = 1 << 16;
+/// A log-probability takes up to a hundred bytes as JSON, so without this a response could fill the memory.
+inline constexpr Index most_logprobs = 1 << 19;
 
-inline void check_size(const Call& call, Index context) {
-  const GenerateOptions& options = call.request.options;
-  Index output_tokens = 0;
+inline void check_context(const Call& call, Index context) {
+  // Those who score a prompt drop the output from the end. With no room for it, they would drop a score.
+  const bool needs_room = call.request.options.score_prompt && call.request.options.max_tokens > 0;
   for (const std::vector<TokenId>& prompt : call.request.prompts) {
-    const Index room = context - std::ssize(prompt);
-    if (room < 0) {
-      throw ApiError(400,
-                     message("the prompt has ", prompt.size(), " tokens, and the context holds ", context),
-                     "context_length_exceeded", call.prompt_field());
-    }
-    output_tokens +=
-        call.request.samples * (options.slide ? options.max_tokens : std::min(options.max_tokens, room));
+    if (std::ssize(prompt) + (needs_room ? 1 : 0) <= context) continue;
+    throw ApiError(400,
+                   message("the prompt has ", prompt.size(), " tokens",
+                           needs_room ? ", the output needs one" : "", ", and the context holds ", context),
+                   "context_length_exceeded", call.prompt_field());
   }
-  if (const Index count = options.logprobs ? output_tokens * (1 + *options.logprobs) : 0;
-      count > most_logprobs) {
+}
+
+/// The room for log-probabilities ends a text as the end of the context does.
+inline void limit_logprobs(Request& request) {
+  GenerateOptions& options = request.options;
+  if (!options.logprobs) return;
+  Index tokens = most_logprobs / (1 + *options.logprobs) / request.samples;
+  for (const std::vector<TokenId>& prompt : request.prompts)
+    tokens -= options.score_prompt ? std::ssize(prompt) : 0;
+  if (tokens < (options.max_tokens > 0 ? std::ssize(request.prompts) : 0)) {
     throw ApiError(400,
                    message("'logprobs' are given for at most ", most_logprobs,
-                           " tokens and alternatives, not ", count, "; lower 'max_tokens' or 'n'"),
+                           " tokens and alternatives; echo fewer prompts at a time"),
                    "", "logprobs");
   }
+  options.max_tokens = std::min(options.max_tokens, tokens / std::ssize(request.prompts));
 }
 
 /// A text is also checked as the model will read it, since a tokenizer may normalize or drop characters.
@@ -45,6 +51,15 @@ inline void check_phrases(const Call& call, const LanguageModel& model, const Bl
   };
   for (const std::string& text : call.texts) check(text, call.prompt_field());
   if (!call.poem.acrostic.empty()) check(call.poem.acrostic, "acrostic");
+}
+
+inline Call read_checked_call(Endpoint endpoint, std::string_view body, const ServedModel& served,
+                              const Scheduler& scheduler) {
+  Call call = read_call(endpoint, body, served);
+  check_context(call, scheduler.context_for(call.request.options));
+  limit_logprobs(call.request);
+  check_phrases(call, served.model, scheduler.options().blocklist);
+  return call;
 }
 
 }  // namespace tinylm::serve

@@ -5,12 +5,15 @@
 #include <atomic>
 #include <cstring>
 #include <functional>
+#include <new>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
 #include "api_error.hpp"
 #include "connection_threads.hpp"
+#include "process_limits.hpp"
 
 namespace tinylm::serve {
 
@@ -26,6 +29,7 @@ struct Exchange {
   bool is_over_limit = false;  // of connections
   std::string route = "-";     // our own name for it, so it holds none of the client's text
   bool is_read = false;        // to its last byte, so that another request can follow
+  bool is_http_1_0 = false;    // which has no chunks, and one request a connection
   Stopwatch clock = {};
   std::optional<int> late_status = {};  // of a failure after the head was sent
 };
@@ -44,7 +48,11 @@ class HttpServer : private httplib::Server {
     check_count("max-connections", options.max_connections, 1, 900);  // cpp-httplib stops at descriptor 1024
     check_count("max-body-bytes", options.max_body_bytes, 1, 1 << 30);
     check_positive("client-timeout", options.client_timeout_seconds);
-    new_task_queue = [this] { return new ConnectionThreads(options_.max_connections + refusing_threads); };
+    options_.max_connections =
+        std::clamp<Index>(most_sockets() - refusing_threads, 1, options.max_connections);
+    new_task_queue = [this] {
+      return new ConnectionThreads(options_.max_connections + refusing_threads, idle_alarm_);
+    };
     set_tcp_nodelay(true);
     set_socket_options(reuse_address);
     set_default_headers({{"X-Content-Type-Options", "nosniff"}, {"Cache-Control", "no-store"}});
@@ -63,6 +71,13 @@ class HttpServer : private httplib::Server {
   /// The one that the calling thread is handling.
   static Exchange& exchange() { return *current_exchange; }
 
+  static void set_event_stream(Response& response, httplib::ContentProviderWithoutLength provider) {
+    constexpr const char* type = "text/event-stream";
+    response.set_header("X-Accel-Buffering", "no");  // or nginx would hold the events back
+    if (exchange().is_http_1_0) return response.set_content_provider(type, std::move(provider));
+    response.set_chunked_content_provider(type, std::move(provider));
+  }
+
   void get(const std::string& pattern, const Handler& handler) {
     Get(pattern, [=](const Request& request, Response& response) {
       exchange().route = "GET " + pattern;
@@ -71,6 +86,7 @@ class HttpServer : private httplib::Server {
   }
 
   void post(const std::string& path, const BodyHandler& handler) {
+    post_paths_.insert(path);
     Post(path, [=, this](const Request& request, Response& response, const httplib::ContentReader& reader) {
       exchange().route = "POST " + path;
       handler(read_body(request, reader), response);
@@ -90,7 +106,7 @@ class HttpServer : private httplib::Server {
 
   /// Returns after `drain`, when the last request has its answer.
   void run() {
-    Post(".*", [](const Request&, Response&, const httplib::ContentReader&) { throw explain(404); });
+    shrink_stacks_if_addresses_are_limited();
     listen_after_bind();
     if (!is_draining_) throw Error("cannot accept connections any more");
   }
@@ -99,21 +115,26 @@ class HttpServer : private httplib::Server {
   /// (cpp-httplib's own `stop` would cut streams short.)
   void drain() {
     if (is_draining_.exchange(true)) return;
-    drain_alarm_.ring();
+    idle_alarm_.ring();
     stop_listening(svr_sock_);
   }
 
  private:
   static constexpr Index refusing_threads = 32;  // they answer the connections beyond the limit
   static constexpr Index max_head_bytes = 32 << 10;
+  static constexpr std::size_t max_path_bytes = 300;  // routes are regular expressions, which recurse
 
   bool process_and_close_socket(socket_t socket) override {
     Connection connection(socket);
     const bool is_over_limit = ++connections_ > options_.max_connections;
     if (is_over_limit) --connections_;
     const double patience_seconds = is_over_limit ? 1 : std::min(options_.client_timeout_seconds, 1e6);
-    while (connection.wait_for_request(patience_seconds, drain_alarm_) &&
-           answer({connection, is_over_limit})) {
+    try {
+      while (connection.wait_for_request(patience_seconds, idle_alarm_) &&
+             answer({connection, is_over_limit})) {
+      }
+    } catch (const std::bad_alloc&) {
+      current_exchange = nullptr;  // with no memory even for an error, only this connection ends
     }
     if (!is_over_limit) --connections_;
     return true;
@@ -122,12 +143,13 @@ class HttpServer : private httplib::Server {
   /// Returns whether another request may follow.
   bool answer(Exchange exchange) {
     current_exchange = &exchange;
-    exchange.connection.allow_bytes(max_head_bytes);
+    exchange.connection.allow_head(max_head_bytes);
     bool client_closes = false;
     const bool is_answered =
         process_request(exchange.connection, false, client_closes, [&](Request& request) {
           request.headers.erase("Accept-Encoding");  // compressing costs more time than it saves
           request.ranges.clear();
+          exchange.is_http_1_0 = request.version == "HTTP/1.0";
           exchange.connection.allow_bytes(max_head_bytes +
                                           8 * options_.max_body_bytes);  // chunks add framing
         });
@@ -137,7 +159,7 @@ class HttpServer : private httplib::Server {
     return goes_on;
   }
 
-  bool can_go_on() const { return exchange().is_read && !is_draining_; }
+  bool can_go_on() const { return exchange().is_read && !exchange().is_http_1_0 && !is_draining_; }
 
   void announce_closing(Response& response) const {
     response.headers.erase("Keep-Alive");
@@ -154,7 +176,10 @@ class HttpServer : private httplib::Server {
     }
     exchange().is_read = !has_body(request);
     guard(request);
-    if (request.method != "GET" && request.method != "HEAD" && request.method != "POST") throw explain(404);
+    const bool is_get = request.method == "GET" || request.method == "HEAD";
+    const bool may_have_route = is_get ? request.path.size() <= max_path_bytes
+                                       : request.method == "POST" && post_paths_.contains(request.path);
+    if (!may_have_route) throw explain(404);
     return HandlerResponse::Unhandled;
   }
 
@@ -190,8 +215,9 @@ class HttpServer : private httplib::Server {
 
   static inline thread_local Exchange* current_exchange = nullptr;
 
-  const HttpOptions options_;
-  Alarm drain_alarm_;
+  HttpOptions options_;
+  std::set<std::string> post_paths_;
+  Alarm idle_alarm_;
   std::atomic<bool> is_draining_ = false;
   std::atomic<Index> connections_ = 0;
 };

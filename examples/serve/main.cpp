@@ -1,13 +1,15 @@
 // tinylm-serve: puts a model behind OpenAI's API.
 #include <csignal>
-#include <cstdlib>
-#include <sstream>
 
 #include "api.hpp"
+#include "guard_files.hpp"
 #include "model_flags.hpp"
 
 namespace tinylm::serve {
 namespace {
+
+/// An unset shell variable must not switch a guard off.
+std::string refuse_empty(const std::string& value) { return value.empty() ? "it is empty" : ""; }
 
 struct Flags {
   ModelFlags model;
@@ -34,19 +36,24 @@ struct Flags {
     app.option_defaults()->group("Access");
     app.add_option("--host", access.host, "Address to listen on; any but loopback needs an API key");
     app.add_option("--port", port, "Port (0: any free one)")->check(CLI::Range(0, 65535));
-    app.add_option("--api-key-file", api_key_file, "File that holds the API key (default: $TINYLM_API_KEY)");
+    app.add_option("--api-key-file", api_key_file, "File that holds the API key (default: $TINYLM_API_KEY)")
+        ->check(refuse_empty);
     app.add_flag("--allow-no-key", access.allow_no_key, "Serve other machines without an API key");
-    app.add_option("--allow-host", access.allowed_hosts, "Another name for the Host header; may be repeated")
+    app.add_option("--allow-host", access.allowed_hosts,
+                   "A name of this server, for Host and Origin; may be repeated")
+        ->check(refuse_empty)
         ->allow_extra_args(false)
         ->default_str("");
     app.add_option("--blocklist", blocklist_file,
-                   "File of phrases, one a line, barred from prompts and output");
+                   "File of phrases, one a line, barred from prompts and output")
+        ->check(refuse_empty);
 
     app.option_defaults()->group("Limits");
     app.add_option("--max-batch", scheduler.batch.max_sequences, "Texts that are written together");
     app.add_option("--max-waiting", scheduler.max_waiting, "Requests that may wait for a place in the batch");
     app.add_option("--prefill-tokens", scheduler.batch.prefill_rows, "Prompt tokens in one step");
-    app.add_option("--cache-mb", cache_megabytes, "Memory for all KV caches")->check(CLI::Range(1, 1 << 30));
+    app.add_option("--cache-mb", cache_megabytes, "Most memory for all KV caches")
+        ->check(CLI::Range(1, 1 << 30));
     app.add_option("--timeout", scheduler.timeout_seconds, "Seconds for a request, its wait included");
     app.add_option("--max-body-bytes", http.max_body_bytes, "Size of a request's body");
     app.add_option("--max-connections", http.max_connections, "Open connections");
@@ -54,19 +61,6 @@ struct Flags {
                    "Seconds that a client may idle, or keep a request waiting");
   }
 };
-
-/// Never from a flag, which other users could read in the list of processes.
-std::string read_api_key(const std::string& file) {
-  const char* variable = std::getenv("TINYLM_API_KEY");
-  if (file.empty() && (variable == nullptr || *variable == '\0')) return "";
-  std::istringstream words(file.empty() ? variable
-                                        : std::string(without_byte_order_mark(read_small_file(file))));
-  std::string key, more;
-  if (!(words >> key) || words >> more) {
-    throw ConfigError(file.empty() ? "TINYLM_API_KEY" : file, " must hold one API key, with no space in it");
-  }
-  return key;
-}
 
 ServedModel load_model(const Flags& flags) {
   const std::string& folder = flags.model.folder;
@@ -95,11 +89,14 @@ void run_until_signal(HttpServer& server, const std::string& greeting) {
 }
 
 Json run(Flags flags) {
-  flags.access.api_key = read_api_key(flags.api_key_file);
+  share_one_heap_if_addresses_are_limited();
+  flags.access.api_key = read_api_key(flags.api_key_file, flags.access.allow_no_key);
   const Access access(flags.access);
   flags.scheduler.batch.cache_bytes = flags.cache_megabytes << 20;
-  if (const std::string& file = flags.blocklist_file; !file.empty()) {
-    flags.scheduler.blocklist = naming_file(file, [&] { return Blocklist(read_small_file(file)); });
+  if (!flags.blocklist_file.empty()) {
+    flags.scheduler.blocklist = read_blocklist(flags.blocklist_file);
+    const Index phrases = flags.scheduler.blocklist.size();
+    std::cerr << "Blocklist: " << phrases << (phrases == 1 ? " phrase.\n" : " phrases.\n");
   }
   HttpServer server(flags.http);
   const std::string& host = flags.access.host;
@@ -110,6 +107,7 @@ Json run(Flags flags) {
   Api api(served, scheduler, access, flags.api);
   api.add_routes_to(server);
 
+  std::cerr << "KV caches: up to " << (scheduler.options().batch.cache_bytes >> 20) << " MB.\n";
   const Index context = scheduler.context_for(served.defaults);
   std::cerr << "Context: " << context << " tokens. Chat: " << (served.chat ? "ChatML" : served.why_no_chat)
             << ".\n";

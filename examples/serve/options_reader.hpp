@@ -1,6 +1,7 @@
 // The fields that completions and chat have in common.
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <memory>
@@ -15,9 +16,12 @@ namespace tinylm::serve {
 
 // Each choice holds a copy of these lists, so their size is bounded.
 inline constexpr Index most_choices = 128;
-inline constexpr Index most_stops = 4;
+inline constexpr Index most_stops = 64;
 inline constexpr Index most_stop_bytes = 1024;
 inline constexpr Index most_biases = 1024;
+inline constexpr Index most_scope_bytes = 4096;
+
+inline constexpr Index most_alternatives = 20;
 inline constexpr double most_tokens = 1e12;
 
 inline std::vector<std::pair<TokenId, float>> read_logit_bias(Fields& fields) {
@@ -41,15 +45,18 @@ inline std::vector<std::pair<TokenId, float>> read_logit_bias(Fields& fields) {
 
 /// The defaults are OpenAI's, which filter nothing.
 inline SamplingOptions read_sampling(Fields& fields) {
-  return {.temperature = fields.number<float>("temperature", 0, 2).value_or(1),
-          .top_k = fields.number<Index>("top_k", 0, most_tokens).value_or(0),
-          .top_p = fields.number<float>("top_p", 0, 1).value_or(1),
-          .min_p = fields.number<float>("min_p", 0, 1).value_or(0),
-          .repetition_penalty = fields.number<float>("repetition_penalty", 0.01, 100).value_or(1),
-          .frequency_penalty = fields.number<float>("frequency_penalty", -2, 2).value_or(0),
-          .presence_penalty = fields.number<float>("presence_penalty", -2, 2).value_or(0),
-          .no_repeat_ngram = fields.number<Index>("no_repeat_ngram", 0, most_tokens).value_or(0),
-          .logit_bias = read_logit_bias(fields)};
+  const float repeat_penalty =
+      fields.number<float>("repeat_penalty", 0.01, 100).value_or(1);  // llama.cpp's name
+  return {
+      .temperature = fields.number<float>("temperature", 0, 2).value_or(1),
+      .top_k = std::max<Index>(fields.number<Index>("top_k", -1, most_tokens).value_or(0), 0),
+      .top_p = fields.number<float>("top_p", 0, 1).value_or(1),
+      .min_p = fields.number<float>("min_p", 0, 1).value_or(0),
+      .repetition_penalty = fields.number<float>("repetition_penalty", 0.01, 100).value_or(repeat_penalty),
+      .frequency_penalty = fields.number<float>("frequency_penalty", -2, 2).value_or(0),
+      .presence_penalty = fields.number<float>("presence_penalty", -2, 2).value_or(0),
+      .no_repeat_ngram = fields.number<Index>("no_repeat_ngram", 0, most_tokens).value_or(0),
+      .logit_bias = read_logit_bias(fields)};
 }
 
 inline std::vector<std::string> read_stops(Fields& fields) {
@@ -58,22 +65,38 @@ inline std::vector<std::string> read_stops(Fields& fields) {
   if (list == nullptr) return stops;
   if (list->is_object()) fields.refuse("stop", "must be a string or a list of strings");
   for (const Json& item : *list) {  // a lone string is a list of itself
+    if (item == "") continue;       // a form's box that was left empty
     stops.push_back(fields.convert<std::string>("stop", item));
-    if (stops.back().empty() || std::ssize(stops.back()) > most_stop_bytes ||
-        std::ssize(stops) > most_stops) {
+    if (std::ssize(stops.back()) > most_stop_bytes || std::ssize(stops) > most_stops) {
       fields.refuse("stop",
-                    message("takes at most ", most_stops, " strings of 1 to ", most_stop_bytes, " bytes"));
+                    message("takes at most ", most_stops, " strings of up to ", most_stop_bytes, " bytes"));
     }
   }
   return stops;
 }
 
-/// Any 64 bits, signed or not.
+/// Any 64 bits, signed or not. Front ends send -1 for a fresh one.
 inline std::uint64_t read_seed(Fields& fields) {
   const Json* seed = fields.find("seed");
   if (seed == nullptr) return fresh_seed();
   if (!seed->is_number_integer()) fields.refuse("seed", "must be a whole number of 64 bits");
-  return seed->get<std::uint64_t>();
+  const bool is_minus_one = !seed->is_number_unsigned() && *seed == -1;
+  return is_minus_one ? fresh_seed() : seed->get<std::uint64_t>();
+}
+
+/// Requests share caches only if they agree in all of these fields.
+inline std::string read_cache_scope(Fields& fields) {
+  std::string scope;
+  for (const char* key : {"user", "safety_identifier", "prompt_cache_key", "cache_salt"}) {
+    const Json* value = fields.find(key);
+    if (value == nullptr) continue;
+    const std::string text = to_text(*value);
+    if (std::ssize(text) > most_scope_bytes)
+      fields.refuse(key, message("is longer than ", most_scope_bytes, " bytes"));
+    scope += message(key, ':', text, '\n');
+  }
+  const bool may_share = fields.get<bool>("cache_prompt").value_or(true);
+  return may_share ? scope : message(scope, fresh_seed(), ' ', fresh_seed());
 }
 
 /// Null unless a poem is asked for. In a chat it always comes after the prompt.
@@ -91,9 +114,11 @@ inline PoemOptions read_poem(Fields& fields, bool is_chat) {
 
 /// All but the prompts and the log-probabilities. `options` holds the defaults.
 inline Request read_options(Fields& fields, GenerateOptions options) {
-  for (const char* key : {"max_tokens", "max_completion_tokens"}) {  // the newer name wins
-    options.max_tokens = fields.number<Index>(key, 0, most_tokens).value_or(options.max_tokens);
+  for (const char* key : {"max_tokens", "max_new_tokens", "max_completion_tokens"}) {  // the later name wins
+    options.max_tokens = fields.number<Index>(key, -1, most_tokens).value_or(options.max_tokens);
   }
+  if (options.max_tokens == -1) options.max_tokens = static_cast<Index>(most_tokens);
+  options.cache_scope = read_cache_scope(fields);
   options.seed = read_seed(fields);
   options.stop = read_stops(fields);
   options.ignore_eos = fields.get<bool>("ignore_eos").value_or(false);

@@ -10,11 +10,13 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "tinylm/core/numbers.hpp"
 #include "tinylm/core/stopwatch.hpp"
+#include "tinylm/text/utf8.hpp"
 
 namespace tinylm::serve {
 
@@ -33,7 +35,8 @@ inline void reuse_address(int listener) {
 inline bool lengthen_backlog(int listener) { return ::listen(listener, SOMAXCONN) == 0; }
 inline void stop_listening(int listener) { ::shutdown(listener, SHUT_RDWR); }
 
-/// Once it rings, which is safe in a signal handler, no connection waits for a request any more.
+/// While it rings, idle connections close. It rings until each `ring`, which is safe in a signal handler, has
+/// had its `silence`.
 class Alarm {
  public:
   Alarm() = default;
@@ -42,7 +45,12 @@ class Alarm {
 
   void ring() const { eventfd_write(descriptor, 1); }
 
-  const int descriptor = eventfd(0, EFD_CLOEXEC);
+  void silence() const {
+    eventfd_t one = 0;
+    eventfd_read(descriptor, &one);
+  }
+
+  const int descriptor = eventfd(0, EFD_CLOEXEC | EFD_SEMAPHORE);
 };
 
 /// A client's socket as cpp-httplib reads and writes it, with a bound on the bytes and the time of a request.
@@ -57,13 +65,25 @@ class Connection : public httplib::Stream {
   /// The request may then keep us waiting for as long again, over all its reads and writes.
   bool wait_for_request(double seconds, const Alarm& alarm) {
     patience_seconds_ = seconds;
-    const bool has_begun = !unread_.empty() || wait_for(POLLIN, alarm.descriptor);
+    bool has_begun = !unread_.empty() || wait_for(POLLIN, alarm.descriptor);
+    patience_seconds_ = std::min(patience_seconds_, 0.1);  // for a client that has only just connected
+    has_begun = has_begun || wait_for(POLLIN);
     patience_seconds_ = seconds;
     return has_begun;
   }
 
   /// Reading fails after this many more.
-  void allow_bytes(Index bytes) { allowed_bytes_ = bytes; }
+  void allow_bytes(Index bytes) {
+    allowed_bytes_ = bytes;
+    head_line_.reset();
+  }
+
+  /// The same for a request's head. cpp-httplib matches its Range header with a regular expression, which
+  /// recurses at each character, so that line must also be short.
+  void allow_head(Index bytes) {
+    allowed_bytes_ = bytes;
+    head_line_.emplace();
+  }
 
   bool has_timed_out() const { return patience_seconds_ <= 0; }
 
@@ -84,6 +104,7 @@ class Connection : public httplib::Stream {
     const std::size_t count = unread_.copy(bytes, size);
     unread_.remove_prefix(count);
     allowed_bytes_ -= static_cast<Index>(count);
+    if (head_line_) watch_head({bytes, count});
     return static_cast<ssize_t>(count);
   }
 
@@ -100,6 +121,19 @@ class Connection : public httplib::Stream {
   void get_local_ip_and_port(std::string&, int&) const override {}
 
  private:
+  void watch_head(std::string_view bytes) {
+    constexpr std::size_t longest_range_line = 128;
+    for (const char byte : bytes) {
+      if (byte == '\n') {
+        head_line_->clear();
+      } else if (head_line_->size() < longest_range_line) {
+        head_line_->push_back(byte);
+      } else if (ascii_lower_case(head_line_->substr(0, 6)) == "range:") {
+        allowed_bytes_ = 0;
+      }
+    }
+  }
+
   bool receive() {
     const ssize_t count =
         when_ready(POLLIN, [&] { return ::recv(socket_, buffer_.data(), buffer_.size(), MSG_DONTWAIT); });
@@ -128,6 +162,7 @@ class Connection : public httplib::Stream {
   int socket_;
   double patience_seconds_ = 0;
   Index allowed_bytes_ = 0;
+  std::optional<std::string> head_line_;  // its beginning, while a head is read
   std::array<char, 16384> buffer_;
   std::string_view unread_;  // of the buffer
 };

@@ -30,13 +30,12 @@ void answer(std::string_view body) {
   static const serve::ServedModel served = tiny_chat_model();
   static Scheduler scheduler(served.model, {.timeout_seconds = 0.02, .blocklist = Blocklist("鸟\nuser x")});
   const bool is_chat = body.find("messages") != std::string_view::npos;
-  serve::Call call = read_call(is_chat ? serve::Endpoint::chat : serve::Endpoint::completions, body, served);
-  check_size(call, scheduler.context_for(call.request.options));
-  check_phrases(call, served.model, scheduler.options().blocklist);
+  serve::Call call = read_checked_call(is_chat ? serve::Endpoint::chat : serve::Endpoint::completions, body,
+                                       served, scheduler);
   const JobProgress progress = scheduler.submit(call.request)->finish();
   serve::Answer answer(served, std::move(call), scheduler.options().blocklist);
-  // Unlike the server, dump() throws for a text that is not UTF-8.
-  const std::string text = answer.is_streamed() ? answer.events(progress) : answer.whole(progress).dump();
+  const std::string text = answer.is_streamed() ? answer.events(progress) : answer.whole(progress);
+  require(answer.is_streamed() || serve::Json::accept(text), "an answer is JSON");
   require(!find_invalid_utf8(text), "an answer is valid UTF-8");
 }
 

@@ -31,7 +31,7 @@ case $target in
 esac
 
 # The dictionary is every short string in the readers' sources.
-cat "$source"/include/tinylm/io/* "$source"/examples/serve/{call,options_reader}.hpp |
+cat "$source"/include/tinylm/io/* "$source"/examples/serve/{call,messages,options_reader,other_features}.hpp |
   LC_ALL=C grep --only-matching --extended-regexp '"[]!#-[^-~]{1,40}"' | sort --unique >words
 ./fuzzer inputs -dict=words -max_total_time="$seconds" -max_len=10000 -timeout=10 -malloc_limit_mb=256 \
   -print_final_stats=1

@@ -114,6 +114,26 @@ def check_answers(client: Any, model: Path) -> None:
     )
 
 
+def check_streamed_choices(client: Any) -> None:
+    """The client's stream helper puts several choices together as the plain answer has them."""
+    for seed in range(6):
+        settings = {
+            "model": "m",
+            "messages": QUESTION,
+            "n": 3,
+            "seed": seed,
+            "max_tokens": 6,
+            "logprobs": True,
+        }
+        with client.chat.completions.stream(**settings) as stream:
+            joined = stream.get_final_completion()
+        ours, plain = (
+            [(choice.index, choice.message.content, choice.logprobs) for choice in answer.choices]
+            for answer in (joined, client.chat.completions.create(**settings))
+        )
+        check(f"the stream helper joins three choices, with seed {seed}", ours == plain)
+
+
 def check_errors(client: Any) -> None:
     """For a server with one place in the batch and none in the queue."""
 
@@ -162,6 +182,7 @@ def check_all(args: argparse.Namespace, browser: Browser, scratch: Path) -> None
     model = args.model or Path(snapshot_download(SMOLLM2, allow_patterns=FILES))
     with served(args.programs, model, "--weights", "f32") as client:
         check_answers(client, model)
+        check_streamed_choices(client)
         check_template(client, model, "the model's template")
         open_page(browser, client)
         check_streaming_page(browser)
