@@ -126,7 +126,7 @@ def check_streamed_choices(client: Any) -> None:
             "logprobs": True,
         }
         with client.chat.completions.stream(**settings) as stream:
-            joined = stream.get_final_completion()
+            joined = stream.until_done().current_completion_snapshot
         ours, plain = (
             [(choice.index, choice.message.content, choice.logprobs) for choice in answer.choices]
             for answer in (joined, client.chat.completions.create(**settings))
