@@ -65,7 +65,8 @@ inline std::vector<std::string> read_stops(Fields& fields) {
   if (list == nullptr) return stops;
   if (list->is_object()) fields.refuse("stop", "must be a string or a list of strings");
   for (const Json& item : *list) {  // a lone string is a list of itself
-    if (item == "") continue;       // a form's box that was left empty
+    const bool is_left_empty = item.is_string() && item.get_ref<const std::string&>().empty();
+    if (is_left_empty) continue;
     stops.push_back(fields.convert<std::string>("stop", item));
     if (std::ssize(stops.back()) > most_stop_bytes || std::ssize(stops) > most_stops) {
       fields.refuse("stop",
