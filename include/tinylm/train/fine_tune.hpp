@@ -30,6 +30,27 @@ Transformer<Scalar> with_options(Transformer<Scalar> old, const ModelOptions& op
   return changed;
 }
 
+/// Small steps, so that the model does not forget what it knows, in windows that hold its records whole.
+inline TrainOptions fine_tuning_options(const Config& config, const Dataset& data) {
+  TrainOptions options = {.steps = 200,
+                          .batch = 4,
+                          .context = std::min(std::max<Index>(256, context_for_records(data.train)), config.context),
+                          .schedule = {.peak_rate = 1e-4, .decay = Decay::linear, .warmup_fraction = 0.1},
+                          .adam = {.beta2 = 0.99, .weight_decay = 0.01},
+                          .scores_the_start = true};
+  if (config.width > 256) return options;
+
+  // A small model needs longer steps to learn a new kind of text, and their noise would undo what it knows of
+  // the old. So batches are larger, Muon takes the blocks, and a large epsilon spares the rows of absent tokens.
+  options.batch = 16;
+  options.schedule.peak_rate = 1e-3;
+  options.adam = {.beta2 = 0.99, .epsilon = 1e-4, .weight_decay = 0.3};
+  options.muon = MuonOptions();
+  // A short text is soon learned by heart, so its best step comes early.
+  options.eval_every = std::max<Index>(7 * data.valid.size() / (options.batch * options.context), 10);
+  return options;
+}
+
 /// Continues a model that was loaded as trainable. Of `wishes`, what describes a new model has no effect.
 /// A character vocabulary grows by the corpus's new characters, and the text format becomes the corpus's.
 /// A corpus that was not cleaned yet is rewritten as the model's was.
@@ -45,17 +66,8 @@ TrainingJob prepare_fine_tuning(LanguageModel model, CorpusSplit split, const Re
   model.text = model.text.for_documents(split.train.plain_documents(), *model.tokenizer);
   Dataset data = tokenize(std::move(split), *model.tokenizer, model.text, wishes.parse_special);
 
-  // Small steps, so that the model does not forget what it knows, and windows that hold any record whole.
   const Config config = model.network.config();
-  const Index context = std::max<Index>(256, context_for_records(data.train));
-  Recipe recipe = {.training = {.steps = 200,
-                                .batch = 4,
-                                .context = std::min(context, config.context),
-                                .schedule = {.peak_rate = config.width > 256 ? 1e-4 : 1e-3,
-                                             .decay = Decay::linear,
-                                             .warmup_fraction = 0.1},
-                                .adam = {.beta2 = 0.99, .weight_decay = 0.01},
-                                .scores_the_start = true}};
+  Recipe recipe = {.training = fine_tuning_options(config, data)};
   const auto overrides = [wishes](Recipe& changed) {
     const ModelOptions fixed = changed.model;
     wishes.apply_to(changed);
