@@ -105,7 +105,7 @@ TEST_CASE_FIXTURE(Shell, "10 MB of one letter, space, digit or combining mark ma
     while (text.size() < 10'000'000) text += text.substr(0, 10'000'000 - text.size());
     write("run.txt", text);
     write("start.txt", text.substr(0, 1000));
-    CHECK(run("tinylm-tokenize train start.txt --vocab-size 300 --out bpe.json && tinylm-tokenize encode "
+    CHECK(run("tinylm-tokenize train start.txt --vocab-size 300 --out bpe.json --overwrite && tinylm-tokenize encode "
               "bpe.json "
               "run.txt | tinylm-tokenize decode bpe.json - | cmp - run.txt") == 0);
   }

@@ -194,7 +194,7 @@ TEST_CASE_FIXTURE(Workflow, "workflow: a checkpoint of an earlier release resume
     for (const nlohmann::json& word : record["command"]) released_command += word.get<std::string>() + " ";
     check_fails(released_command + "--resume --seed 1", {"seed was 0"});
     CHECK(run("tinylm-generate --max-tokens 2 " + folder) == 0);
-    const nlohmann::json result = json(released_command + "--resume --threads 1");
+    const nlohmann::json result = json(released_command + "--resume");
     CHECK((result["resumed_from_step"] == 10 && result["steps"] == 30));
     CHECK(result["best_valid_loss"].get<double>() == doctest::Approx(loss).epsilon(tolerance));
     CHECK(json(released_command + "--resume")["fingerprint"] == result["fingerprint"]);

@@ -129,7 +129,7 @@ class CorpusLister {
 
   bool has_a_text_field(const Path& file) const {
     if (std::error_code ignored; is_fifo(file, ignored)) return true;  // a look would use it up
-    bool found = false;
+    bool found = true;  // in a file without records, nothing is missing
     for_each_record(file, *kind_of(file), options_, [&](const nlohmann::json& record) {
       found = has_text(record, options_.field);
       return !found && *kind_of(file) == FileKind::json;  // all rows of a table have the same columns

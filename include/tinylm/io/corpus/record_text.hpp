@@ -71,7 +71,7 @@ inline bool has_text(const nlohmann::json& record, const std::string& field) {
   }
   if (usable.empty()) throw InputError("a record needs ", wanted, ", but this one holds no text");
   throw InputError("a record needs ", wanted, ", but this one has ", usable,
-                   "; `field` names the one that holds the text");
+                   "; name the one with the text as `field`, or leave this file out");
 }
 
 /// A string, or a list of them with nothing between.
