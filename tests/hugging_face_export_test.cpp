@@ -82,6 +82,32 @@ TEST_CASE("a begin token that is part of a character is written by its spelling"
   CHECK(read_json_file(folder.path / tokenizer_config_file)["bos_token"] == "æ");
 }
 
+TEST_CASE("an export says what it cannot carry") {
+  const ScratchFolder folder;
+  const auto remarks = [&](const LanguageModel& model) {
+    std::string all;
+    for (const std::string& remark : export_to_transformers(model, folder.path)) all += remark;
+    return all;
+  };
+  LanguageModel model = model_with(llama_like);
+  CHECK(remarks(model).empty());
+  CHECK(read_json_file(folder.path / tokenizer_config_file)["model_input_names"] ==
+        nlohmann::json::array({"input_ids", "attention_mask"}));
+  model.text.cleaning.unify_punctuation = true;
+  CHECK(remarks(model).starts_with("cleaning"));
+  CHECK(remarks(model_with("")).starts_with("sinusoidal"));
+  CHECK(remarks(model_with(llama_like + R"(, "dropout": 0.1)")).starts_with("dropout"));
+}
+
+TEST_CASE("an export over another model does not inherit its template") {
+  const HuggingFaceFolder folder("llama");
+  folder.write(chat_template_file, "old");
+  LanguageModel model = model_with("");
+  model.text.chat_template = "new";
+  export_to_transformers(model, folder.path);
+  CHECK(load(folder.path).text.chat_template == "new");
+}
+
 TEST_CASE("an export that transformers cannot represent says why and writes nothing") {
   const ScratchFolder folder;
   const std::map<std::string, std::string> reasons = {

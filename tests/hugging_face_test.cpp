@@ -160,6 +160,14 @@ TEST_CASE("config.json may have a byte-order mark, CRLF, extra keys and an unuse
   folder.check_logits();
 }
 
+TEST_CASE("a setting may have its other name") {
+  const HuggingFaceFolder gpt2("gpt2"), llama("llama");
+  gpt2.set(message(R"({"n_head": 1, "num_attention_heads": )", gpt2.load_f32().network.config().heads, "}"));
+  gpt2.check_logits();
+  llama.set(R"({"hidden_act": "swish", "is_causal": true})");
+  llama.check_logits();
+}
+
 TEST_CASE("end tokens come from generation_config.json, or else from config.json") {
   using Ids = std::vector<TokenId>;
   const HuggingFaceFolder folder("llama");

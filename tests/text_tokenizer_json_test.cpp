@@ -23,7 +23,10 @@ Json changed(const std::string& name, const char* pointer, const char* value) {
 void check_reference_ids(const std::string& pipeline) {
   const Json expected = recorded("expected");
   const Json original = recorded(pipeline);
-  const Json rewritten = tokenizer_to_json(*tokenizer_from_json(original));
+  const auto read = tokenizer_from_json(original);
+  CHECK(tokenizer_to_json(*read) == original);
+  const Json rewritten =
+      tokenizer_to_json(BpeTokenizer(dynamic_cast<const BpeTokenizer&>(*read).definition()));
   // The two forms of a merge.
   CHECK(original["model"]["merges"][0].is_array());
   CHECK(rewritten["model"]["merges"][0].is_string());
@@ -75,6 +78,13 @@ TEST_CASE("a token outside the byte alphabet decodes as itself, and an added tok
   CHECK(tokenizer_to_json(*tokenizer)["model"]["vocab"] == file["model"]["vocab"]);
 }
 
+TEST_CASE("truncation and padding that a training script left behind change no id") {
+  Json file = changed("gpt2", "/truncation", R"({"direction": "Right", "max_length": 2, "stride": 0})");
+  file["padding"] = {{"strategy", {{"Fixed", 64}}}, {"pad_id", 0}};
+  constexpr std::string_view text = "The ferry left the pier";
+  CHECK(tokenizer_from_json(file)->encode(text) == tokenizer_from_json(recorded("gpt2"))->encode(text));
+}
+
 TEST_CASE("a character vocabulary keeps its ids in a model folder") {
   using std::string_literals::operator""s;
   const std::string text = "月 \r\n\t\0e\u0301🌙\"a"s;
@@ -94,8 +104,6 @@ TEST_CASE("what is unsupported or malformed is refused by name") {
   };
   for (const Case& bad : std::initializer_list<Case>{
            {"/version", R"("2.0")", "version"},
-           {"/truncation", R"({"max_length": 8})", "truncation"},
-           {"/padding", R"({"pad_id": 0})", "padding"},
            {"/normalizer", R"({"type": "NFKC"})", "NFKC"},
            {"/pre_tokenizer", R"({"type": "Metaspace"})", "Metaspace"},
            {"/pre_tokenizer", "null", "without ByteLevel"},

@@ -20,10 +20,13 @@ int main(int argc, char** argv) {
   return program.run(argc, argv, [&]() -> nlohmann::json {
     check_output_folder(out, {model_flags.folder});
     check_save_may_start(out, overwrite);
-    (format == "tinylm" ? save : export_to_transformers)(model_flags.load(), out,
-                                                         {model_flags.options.weights});
+    const SaveOptions options = {model_flags.options.weights};
+    std::vector<std::string> remarks;
+    if (format == "tinylm") save(model_flags.load(), out, options);
+    if (format == "transformers") remarks = export_to_transformers(model_flags.load(), out, options);
+    for (const std::string& remark : remarks) std::fprintf(stderr, "note: %s\n", remark.c_str());
     const std::uintmax_t bytes = std::filesystem::file_size(std::filesystem::path(out) / weights_file);
     std::printf("wrote %s: %.1f MB of weights\n", out.c_str(), static_cast<double>(bytes) / 1e6);
-    return {{"bytes", bytes}};
+    return {{"bytes", bytes}, {"remarks", remarks}};
   });
 }

@@ -55,6 +55,8 @@ struct TrainFlags {
         ->excludes(valid_flag);
     reading.add_to(app, "file");
     add_special_flag(app, parse_special);
+    app.add_option("--end-token", wishes.end_token,
+                   "Token that closes a document (default: the tokenizer's)");
   }
 
   void add_cleaning_flags(CLI::App& app) {
@@ -87,7 +89,7 @@ struct TrainFlags {
                                          "JSON file of model options, on top of the preset");
     app.add_option_function<std::string>(
         "--tokenizer", [this](const std::string& name) { choose_tokenizer(name); },
-        "char, bpe:SIZE, or a tokenizer.json");
+        "char, bpe:SIZE, a tokenizer.json or a model folder");
     app.add_option("--width", wishes.width, "Features of a token");
     app.add_option("--heads", wishes.heads, "Attention heads");
     app.add_option("--layers", wishes.layers, "Transformer blocks");

@@ -19,6 +19,7 @@ class Preparation {
   TrainingJob job() {
     RecipeOptions wishes = flags_.wishes;
     wishes.parse_special = flags_.parse_special.value_or(edition() != Edition::first);
+    if (saved_) wishes.text_format = saved_->text;
     if (!flags_.from) {
       return prepare_training(read_split(Documents::file, {}), wishes,
                               flags_.tokenizer_file ? load_tokenizer(*flags_.tokenizer_file) : nullptr);

@@ -8,7 +8,9 @@ void try_input(std::string_view input) {
   const auto loaded = unless_refused([&] { return tokenizer_from_json(parse_json(input, "input")); });
   if (!loaded) return;
   const Tokenizer& tokenizer = **loaded;
-  const auto copy = tokenizer_from_json(parse_json(tokenizer_to_json(tokenizer).dump(), "copy"));
+  const auto* bpe = dynamic_cast<const BpeTokenizer*>(&tokenizer);  // which would give back its own file
+  const auto written = bpe != nullptr ? detail::TokenizerWriter::write(*bpe) : tokenizer_to_json(tokenizer);
+  const auto copy = tokenizer_from_json(parse_json(written.dump(), "copy"));
   require(copy->size() == tokenizer.size(), "a copy has as many tokens");
   require(std::ranges::equal(copy->template_prefix(), tokenizer.template_prefix()), "a copy begins alike");
 

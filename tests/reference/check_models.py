@@ -4,6 +4,7 @@
   check_models.py build/bin
 
 A model that cannot be downloaded is replaced by one of its kind with random weights, and so named.
+Run it under transformers 5, and with --exports-only under transformers 4.
 """
 
 import argparse
@@ -61,7 +62,7 @@ TRAINED_MODELS: dict[str, tuple[str, dict[str, Any]]] = {
 
 def download(name: str) -> Path | None:
     try:
-        folder = Path(snapshot_download(name, allow_patterns=FILES))
+        folder = Path(snapshot_download(name, allow_patterns=[*FILES, "vocab.json", "merges.txt"]))
         (folder / "model.safetensors").stat()  # Offline, a partial snapshot comes back without an error.
     except Exception as error:  # The Hub's client has no one base class for its failures.
         print(f"note  {name} cannot be had: {type(error).__name__}: {error}".splitlines()[0], flush=True)
@@ -70,8 +71,11 @@ def download(name: str) -> Path | None:
 
 
 def save_stand_in(family: str, folder: Path) -> Path:
-    """With Qwen's quirks: heads that do not add up to the width, and more rows than the tokenizer has ids."""
-    tokenizer = stand_in("qwen", [TEXT, source_code(100_000)], 2000)
+    """With Qwen's quirks: heads that do not add up to the width, and more rows than the tokenizer has ids.
+
+    Llama's tokenizer puts a begin token first, as that of Llama 3 does.
+    """
+    tokenizer = stand_in("llama3" if family == "llama" else "qwen", [TEXT, source_code(100_000)], 2000)
     rotary = {"intermediate_size": 768, "num_key_value_heads": 2, "head_dim": 128, "rope_theta": 1e6}
     random_model(
         family,
@@ -82,7 +86,13 @@ def save_stand_in(family: str, folder: Path) -> Path:
         tie_word_embeddings=True,
         **({} if family == "gpt2" else rotary),
     ).bfloat16().save_pretrained(folder)
-    tokenizer.save(str(folder / "tokenizer.json"))
+    names = {"bos_token": "<|im_start|>" if family == "llama" else None, "eos_token": "<|im_end|>"}
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, pad_token="<|endoftext|>", **names
+    ).save_pretrained(folder)
+    transformers.GenerationConfig(do_sample=True, temperature=0.6, top_p=0.9, bos_token_id=0).save_pretrained(
+        folder
+    )
     return folder
 
 
@@ -165,7 +175,8 @@ class Checks:
             text_file = self.scratch / "exported.txt"
             text = TEXT.replace("\n", " ") if begin else TEXT  # a vocabulary of lines has no newline
             text_file.write_text(text, encoding="utf-8")
-            theirs = AutoTokenizer.from_pretrained(export)(text)["input_ids"]
+            inputs = AutoTokenizer.from_pretrained(export)(text, return_tensors="pt")
+            theirs = inputs["input_ids"][0].tolist()
             name = f"{name}, exported as {model.config.model_type}"
             faults = [str(fault) for faults in complaints.values() for fault in faults]
             self.report(
@@ -174,6 +185,45 @@ class Checks:
             ids = [*begin, *self.tinylm("tokenize", "encode", folder, text_file)["ids"]]
             self.report(ids == theirs, f"{name}: {len(ids)} ids against AutoTokenizer's {len(theirs)}")
             self.logits(name, folder, model, ids)
+            start = {key: values[:, :16] for key, values in inputs.items()}
+            model.generate(**start, max_new_tokens=1)
+            is_plain = torch.equal(model(**start).logits, model(start["input_ids"]).logits)
+            self.report(is_plain, f"{name}: takes the tokenizer's {', '.join(inputs)}")
+
+    def tuned(self, name: str, source: Path, begin: tuple[int, ...] = ()) -> None:
+        """Records must leave the tokenizer, the chat and the sampling settings as they were."""
+        records, folder, export = (self.scratch / part for part in ("records.jsonl", "tuned", "tuned-export"))
+        lines = [json.dumps({"prompt": f"Boat {i}?", "completion": f" Pier {i}."}) for i in range(8)]
+        records.write_text("\n".join(lines))
+        flags = ["--steps", 1, "--batch", 1, "--context", 32, "--valid-fraction", 0, "--overwrite"]
+        self.tinylm("train", records, "--from", source, "--out", folder, *flags)
+        self.tinylm("convert", folder, "--format", "transformers", "--out", export, "--overwrite")
+
+        def facts(place: Path) -> list[Any]:
+            tokenizer = AutoTokenizer.from_pretrained(place)
+            generation = transformers.GenerationConfig.from_pretrained(place)
+            return [
+                json.loads((place / "tokenizer.json").read_text()),
+                [getattr(tokenizer, key) for key in ("bos_token", "eos_token", "pad_token", "chat_template")],
+                [getattr(generation, key) for key in ("do_sample", "temperature", "top_p", "pad_token_id")],
+            ]
+
+        self.report(
+            facts(export) == facts(source), f"{name}: tuned and exported with its tokenizer and settings"
+        )
+        self.exported(f"{name}, tuned", folder, begin)
+
+    def old_form(self, name: str, source: Path) -> None:
+        """Without its tokenizer.json, transformers builds the tokenizer from vocab.json and merges.txt."""
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        for file in source.iterdir():
+            if file.name != "tokenizer.json":
+                (folder / file.name).symlink_to(file.resolve())
+        file = self.scratch / "marked.txt"
+        file.write_bytes(f"{TEXT}<|endoftext|> <|im_start|>".encode())
+        ours = self.tinylm("tokenize", "encode", folder, file, "--parse-special")["ids"]
+        theirs = AutoTokenizer.from_pretrained(folder)(file.read_bytes().decode())["input_ids"]
+        self.report(ours == theirs, f"{name}: {len(ours)} ids from vocab.json and merges.txt")
 
     def trained(self, name: str, tokenizer: str, options: dict[str, Any]) -> None:
         config = self.scratch / f"{name}.json"
@@ -204,20 +254,24 @@ class Checks:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("programs", type=Path, help="the folder of tinylm's programs")
-    programs = parser.parse_args().programs
+    parser.add_argument("--exports-only", action="store_true", help="skip the checks of loading")
+    args = parser.parse_args()
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
 
     with tempfile.TemporaryDirectory() as scratch:
-        checks = Checks(programs, Path(scratch))
-        stand_ins = ["qwen2"]
+        checks = Checks(args.programs, Path(scratch))
+        stand_ins = ["llama", "qwen2"]
         for name, family in HUB_MODELS.items():
             if folder := download(name):
-                checks.loaded(name, folder)
-                if name == SMOLLM2:
+                if not args.exports_only:
+                    checks.loaded(name, folder)
+                checks.old_form(name, folder)
+                if name in (SMOLLM2, "distilbert/distilgpt2"):
                     checks.exported(name, folder)
+                    checks.tuned(name, folder)
             elif family == "gpt2":
                 sys.exit(f"{name} could not be downloaded, and the check needs it")
             elif family not in stand_ins:
@@ -225,8 +279,11 @@ def main() -> int:
         for family in stand_ins:
             name = f"{family} with random weights"
             folder = save_stand_in(family, checks.scratch / family)
-            checks.loaded(name, folder)
-            checks.exported(name, folder)
+            if not args.exports_only:
+                checks.loaded(name, folder)
+            begin = (1,) if family == "llama" else ()
+            checks.exported(name, folder, begin)
+            checks.tuned(name, folder, begin)
         for name, (tokenizer, options) in TRAINED_MODELS.items():
             checks.trained(name, tokenizer, options)
         checks.default_preset()

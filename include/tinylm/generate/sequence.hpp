@@ -22,12 +22,9 @@ namespace tinylm {
 inline std::vector<TokenId> encode_prompt(const LanguageModel& model, std::string_view prompt,
                                           EncodeOptions options = {}) {
   const Tokenizer& tokenizer = *model.tokenizer;
-  const std::optional<TokenId> begin = model.text.opening_id();
   std::vector<TokenId> ids = tokenizer.encode(model.text.cleaning.rewrite(prompt), options);
-  std::span<const TokenId> prefix = tokenizer.template_prefix();
-  if (begin && (model.text.is_wrapped() || (ids.empty() && prefix.empty()))) prefix = {&*begin, 1};
-  const bool is_begun = ids.size() >= prefix.size() && std::equal(prefix.begin(), prefix.end(), ids.begin());
-  if (!is_begun) ids.insert(ids.begin(), prefix.begin(), prefix.end());
+  begin_with(model.text.prefix(tokenizer, model.text.is_wrapped()), 0, ids);
+  if (ids.empty() && model.text.opening_id()) return {*model.text.opening_id()};
   if (ids.empty())
     ids = tokenizer.encode("\n", {.allow_unknown = true});  // running text resumes after a line
   return ids;
@@ -219,6 +216,7 @@ class Sequence {
     std::vector<TokenId> banned;
     for (const auto id : {tokenizer.unknown_id(), tokenizer.find_special("<pad>"),
                           tokenizer.find_special("<bos>"), tokenizer.find_special("<eos>")}) {
+      if (model_.text.follows_tokenizer && id != tokenizer.unknown_id()) continue;  // they are not ours
       if (id && !is_end(*id) && !(starts_documents && id == model_.text.begin_id)) banned.push_back(*id);
     }
     for (const auto& [id, bias] : sampling.logit_bias) {

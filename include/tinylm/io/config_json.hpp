@@ -5,6 +5,7 @@
 #include <string>
 
 #include "tinylm/io/corpus_options.hpp"
+#include "tinylm/io/hugging_face/json_folder.hpp"
 #include "tinylm/io/json_fields.hpp"
 #include "tinylm/io/json_file.hpp"
 #include "tinylm/model/language_model.hpp"
@@ -18,7 +19,6 @@ inline constexpr auto enum_names<NormKind> = std::array{"layer", "rms"};
 template <>
 inline constexpr auto enum_names<ActivationKind> = std::array{"gelu", "gelu_tanh", "swiglu"};
 
-inline constexpr const char* own_model_type = "tinylm";
 inline constexpr int model_format_version = 1;
 
 /// What a config.json says.
@@ -88,6 +88,30 @@ inline Cleaning cleaning_from_json(const nlohmann::json& json) {
   return cleaning;
 }
 
+/// These are written only if they hold something.
+inline nlohmann::json published_text_keys(const TextFormat& text) {
+  return {{"follows_tokenizer", text.follows_tokenizer},
+          {"bos_token", text.bos_token},
+          {"eos_token", text.eos_token},
+          {"tokenizer_settings", settings_json(text.tokenizer_settings)},
+          {"generation_settings", settings_json(text.generation_settings)}};
+}
+
+inline TextFormat text_format_from_json(const nlohmann::json& json) {
+  const auto text = [&](const char* key) { return field_or<std::string>(json, key, ""); };
+  return {field_or(json, "documents", Documents::file),
+          optional_field<TokenId>(json, "begin_id"),
+          list_field<TokenId>(json, "end_ids"),
+          text("pad_token"),
+          text("chat_template"),
+          has_field(json, "cleaning") ? cleaning_from_json(json["cleaning"]) : Cleaning(),
+          field_or(json, "follows_tokenizer", false),
+          text("bos_token"),
+          text("eos_token"),
+          settings_text(object_field(json, "tokenizer_settings")),
+          settings_text(object_field(json, "generation_settings"))};
+}
+
 }  // namespace detail
 
 inline nlohmann::json config_to_json(const ModelOptions& options, const TextFormat& text = {}) {
@@ -100,6 +124,10 @@ inline nlohmann::json config_to_json(const ModelOptions& options, const TextForm
                          {"pad_token", text.pad_token},
                          {"chat_template", text.chat_template}};
   if (text.cleaning != Cleaning()) json["cleaning"] = detail::cleaning_to_json(text.cleaning);
+  const nlohmann::json published = detail::published_text_keys(text), unset = detail::published_text_keys({});
+  for (const auto& entry : published.items()) {
+    if (entry.value() != unset[entry.key()]) json[entry.key()] = entry.value();
+  }
   detail::for_each_plain_option(options, [&]<class Value>(const char* key, const Value& value) {
     if constexpr (std::is_enum_v<Value>) {
       json[key] = enum_name(value);
@@ -118,8 +146,8 @@ inline ModelDescription config_from_json(const nlohmann::json& json, ModelOption
     throw ConfigError("format_version ", version, " needs a newer tinylm; this one reads ",
                       model_format_version);
   }
-  const nlohmann::json known =
-      config_to_json(options, {.cleaning = {.strip_marks = true}});  // with every key
+  nlohmann::json known = config_to_json(options, {.cleaning = {.strip_marks = true}});  // with every key
+  known.update(detail::published_text_keys({}));
   for (const auto& entry : json.items()) {
     if (!known.contains(entry.key())) throw ConfigError("unknown setting '", entry.key(), "'");
   }
@@ -128,11 +156,7 @@ inline ModelDescription config_from_json(const nlohmann::json& json, ModelOption
   if (has_field(json, "rope_scaling")) {
     options.rope_scaling = detail::rope_scaling_from_json(json["rope_scaling"]);
   }
-  return {options,
-          {field_or(json, "documents", Documents::file), optional_field<TokenId>(json, "begin_id"),
-           list_field<TokenId>(json, "end_ids"), field_or<std::string>(json, "pad_token", ""),
-           field_or<std::string>(json, "chat_template", ""),
-           has_field(json, "cleaning") ? detail::cleaning_from_json(json["cleaning"]) : Cleaning()}};
+  return {options, detail::text_format_from_json(json)};
 }
 
 /// The options of a file that is only the start of a model. Sizes that merely spell out their default are

@@ -41,11 +41,15 @@ inline ModelOptions gpt2_options(const nlohmann::json& json) {
   const bool is_tanh =
       activation == "gelu_new" || activation == "gelu_pytorch_tanh" || activation == "gelu_fast";
   if (!is_tanh) require_default<std::string>(json, "activation_function", "gelu");
+  // GPT2Config also takes the other families' names for its sizes, and prefers them.
+  const auto size = [&](const char* other_key, const char* key, Index fallback) {
+    return size_or(json, other_key, size_or(json, key, fallback));
+  };
   return {.vocab_size = size_or(json, "vocab_size", 50257),
-          .width = size_or(json, "n_embd", 768),
-          .heads = size_or(json, "n_head", 12),
-          .layers = size_or(json, "n_layer", 12),
-          .context = size_or(json, "n_positions", 1024),
+          .width = size("hidden_size", "n_embd", 768),
+          .heads = size("num_attention_heads", "n_head", 12),
+          .layers = size("num_hidden_layers", "n_layer", 12),
+          .context = size("max_position_embeddings", "n_positions", 1024),
           .hidden = size_or(json, "n_inner", 0),
           .positions = PositionKind::learned,
           .activation = is_tanh ? ActivationKind::gelu_tanh : ActivationKind::gelu,
@@ -89,7 +93,8 @@ inline ModelOptions llama_options(const nlohmann::json& json, Family family) {
   const bool is_llama = family == Family::llama;
   const bool has_attention_bias = family != Family::qwen2 && field_or(json, "attention_bias", false);
   const bool has_32_kv_heads = !is_llama && !json.contains("num_key_value_heads");
-  require_default<std::string>(json, "hidden_act", "silu");
+  if (json.value("hidden_act", nlohmann::json()) != "swish")
+    require_default<std::string>(json, "hidden_act", "silu");
   ModelOptions options = {.vocab_size = size_or(json, "vocab_size", is_llama ? 32000 : 151936),
                           .width = size_or(json, "hidden_size", 4096),
                           .heads = size_or(json, "num_attention_heads", 32),
@@ -120,6 +125,10 @@ inline ModelDescription hugging_face_description(nlohmann::json json, Family fam
   if (has_field(json, "quantization_config")) {
     throw ConfigError("'quantization_config' is not supported: load the unquantized model");
   }
+  detail::require_default(json, "is_causal", true);
+  if (has_field(json, "per_layer_config") && !json["per_layer_config"].empty())
+    detail::refuse_setting(json, "per_layer_config");
+  detail::require_default<std::string>(json, "transformers_weights", weights_file);
   if (family == Family::gpt2 || family == Family::llama) {
     json.emplace("bos_token_id", family == Family::gpt2 ? 50256 : 1);
     json.emplace("eos_token_id", family == Family::gpt2 ? 50256 : 2);
@@ -128,6 +137,9 @@ inline ModelDescription hugging_face_description(nlohmann::json json, Family fam
       family == Family::gpt2 ? detail::gpt2_options(json) : detail::llama_options(json, family),
       {field_or(json, "tinylm_documents", Documents::file), optional_field<TokenId>(json, "bos_token_id"),
        end_ids.empty() ? list_field<TokenId>(json, "eos_token_id") : end_ids}};
+  // An export of ours says how its training text was laid out.
+  model.text.follows_tokenizer =
+      field_or(json, "tinylm_follows_tokenizer", !json.contains("tinylm_documents"));
 
   // A small model can keep its class's default ids, which it then never produces.
   const auto is_outside = [&](TokenId id) { return id < 0 || id >= model.options.vocab_size; };
@@ -146,6 +158,7 @@ inline nlohmann::json hugging_face_config(const Config& config, const TextFormat
                          {"bos_token_id", value_or_null(text.begin_id)},
                          {"eos_token_id", nullptr},
                          {"tinylm_documents", enum_name(text.documents)}};
+  if (text.follows_tokenizer) json["tinylm_follows_tokenizer"] = true;
   if (text.end_ids.size() == 1) json["eos_token_id"] = text.end_ids[0];
   if (text.end_ids.size() > 1) json["eos_token_id"] = text.end_ids;
   if (family == Family::gpt2) {

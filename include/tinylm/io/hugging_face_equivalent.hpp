@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "tinylm/io/hugging_face/chat_templates.hpp"
 #include "tinylm/io/hugging_face_config.hpp"
 #include "tinylm/io/tokenizer_json_writer.hpp"
 #include "tinylm/text/bpe_tokenizer.hpp"
@@ -57,18 +58,28 @@ inline Equivalent transformers_equivalent(ModelOptions options, bool has_qwen_to
 
 /// Without this file AutoTokenizer rebuilds the pipeline from the model's class, and may lose characters.
 inline nlohmann::json tokenizer_config(const LanguageModel& model) {
-  nlohmann::json json = {{"tokenizer_class", "PreTrainedTokenizerFast"},
-                         {"clean_up_tokenization_spaces", false},
-                         {"model_max_length", model.network.config().context}};
-  const auto name = [&](const char* role, std::optional<TokenId> id) {
-    if (id && model.tokenizer->is_special(*id)) json[role] = TokenizerWriter::spelling(*model.tokenizer, *id);
+  const TextFormat& text = model.text;
+  const Tokenizer& tokenizer = *model.tokenizer;
+  nlohmann::json json = settings_json(text.tokenizer_settings);
+  json.update({{"tokenizer_class", "PreTrainedTokenizerFast"},
+               {"clean_up_tokenization_spaces", false},
+               {"model_max_length", model.network.config().context},
+               // transformers 4 would add token_type_ids, which GPT-2 takes for more tokens.
+               {"model_input_names", {"input_ids", "attention_mask"}}});
+  const auto name = [&](const char* role, const std::string& stated, std::optional<TokenId> usual) {
+    if (usual && tokenizer.is_special(*usual))
+      json.emplace(role, TokenizerWriter::spelling(tokenizer, *usual));
+    if (!stated.empty() && find_token(tokenizer, stated)) json[role] = stated;
   };
-  name("bos_token", model.text.begin_id);
-  name("eos_token", model.text.end_ids.empty() ? std::nullopt : std::optional(model.text.end_ids[0]));
-  name("unk_token", model.tokenizer->unknown_id());
-  name("pad_token",
-       model.tokenizer->find_special(model.text.pad_token.empty() ? "<pad>" : model.text.pad_token));
-  if (!model.text.chat_template.empty()) json["chat_template"] = model.text.chat_template;
+  const bool is_begin_added = !text.follows_tokenizer || !tokenizer.template_prefix().empty();
+  name("bos_token", text.bos_token, is_begin_added ? text.begin_id : std::nullopt);
+  name("eos_token", text.eos_token, text.end_ids.empty() ? std::nullopt : std::optional(text.end_ids[0]));
+  name("unk_token", "", tokenizer.unknown_id());
+  name("pad_token", text.pad_token,
+       has_own_layout(tokenizer) ? tokenizer.find_special("<pad>") : std::nullopt);
+  nlohmann::json templates = named_templates(json);
+  if (!text.chat_template.empty()) templates["default"] = text.chat_template;
+  if (!templates.empty()) json["chat_template"] = listed_templates(templates);
   return json;
 }
 

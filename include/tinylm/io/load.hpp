@@ -49,34 +49,16 @@ inline std::optional<Family> family_of(const nlohmann::json& config) {
   return required_field<Family>(config, "model_type");
 }
 
-inline std::vector<TokenId> generation_end_ids(const ModelFolder& folder) {
-  const std::string path = folder.path_of(generation_file);
-  if (!is_present(path)) return {};
-  return naming_file(path, [&] { return list_field<TokenId>(folder.read(generation_file), "eos_token_id"); });
-}
-
-/// transformers 5 keeps the template in a file of its own.
-inline void read_chat_settings(const ModelFolder& folder, TextFormat& text) {
-  if (is_present(folder.path_of(tokenizer_config_file))) {
-    const nlohmann::json settings = folder.read(tokenizer_config_file);
-    const auto text_at = [&](const char* pointer) {
-      const nlohmann::json::json_pointer place(pointer);
-      return settings.contains(place) && settings[place].is_string() ? settings[place].get<std::string>()
-                                                                     : "";
-    };
-    text.pad_token = text_at("/pad_token") + text_at("/pad_token/content");
-    text.chat_template = text_at("/chat_template");
-  }
-  if (const std::string path = folder.path_of("chat_template.jinja"); is_present(path)) {
-    text.chat_template = Utf8Stream().push(read_small_file(path));
-  }
-}
-
 /// Apart, so that the parsed file, which is far larger than the tokenizer, is freed before the weights come.
-inline std::shared_ptr<const Tokenizer> read_tokenizer(const ModelFolder& folder, bool is_ours) {
-  const nlohmann::json vocabulary = folder.read(tokenizer_file);
-  if (is_ours) folder.check_part(tokenizer_file, vocabulary);
-  return naming_file(folder.path_of(tokenizer_file), [&] { return tokenizer_from_json(vocabulary); });
+/// A Hugging Face model's `text` gains what the tokenizer's files say.
+inline std::shared_ptr<const Tokenizer> read_tokenizer(const ModelFolder& folder, const JsonFolder& files,
+                                                       const nlohmann::json& config, bool is_ours,
+                                                       TextFormat& text) {
+  const TokenizerFolder source(files, config);
+  if (is_ours) folder.check_part(tokenizer_file, source.tokenizer_json());
+  const auto [tokenizer, roles] = source.read(text.end_ids);
+  if (!is_ours) text.adopt(roles);
+  return tokenizer;
 }
 
 /// A template, so that a project can compile the readers once: see examples/programs/library.hpp.
@@ -84,15 +66,16 @@ template <class = void>
 LanguageModel load_from(const ModelFolder& folder, const LoadOptions& options) {
   const nlohmann::json config = folder.read(config_file);
   const auto family = naming_file(folder.path_of(config_file), [&] { return family_of(config); });
-  const std::vector<TokenId> end_ids = family ? generation_end_ids(folder) : std::vector<TokenId>();
+  const JsonFolder files = {folder.path_of(""), [&](const std::string& name) { return folder.read(name); }};
+  const std::vector<TokenId> end_ids = family ? generation_end_ids(files) : std::vector<TokenId>();
   ModelDescription model = naming_file(folder.path_of(config_file), [&] {
     ModelDescription described =
         family ? hugging_face_description(config, *family, end_ids) : config_from_json(config);
     described.options = Config(described.options);
     return described;
   });
-  if (family) read_chat_settings(folder, model.text);
-  const auto tokenizer = read_tokenizer(folder, !family);
+  if (family) model.text.generation_settings = settings_text(read_generation_settings(files, config));
+  const auto tokenizer = read_tokenizer(folder, files, config, !family, model.text);
   return_freed_memory();
   naming_file(folder.path_of(config_file), [&] { check_ids(model, *tokenizer); });
 

@@ -16,6 +16,15 @@ inline constexpr const char* generation_file = "generation_config.json";
 inline constexpr const char* tokenizer_config_file = "tokenizer_config.json";
 inline constexpr const char* weights_file = "model.safetensors";
 inline constexpr const char* shard_index_file = "model.safetensors.index.json";
+inline constexpr const char* own_model_type = "tinylm";  // in config.json
+
+inline constexpr const char* special_tokens_file = "special_tokens_map.json";
+inline constexpr const char* added_tokens_file = "added_tokens.json";
+inline constexpr const char* vocab_file = "vocab.json";
+inline constexpr const char* merges_file = "merges.txt";
+inline constexpr const char* chat_template_file = "chat_template.jinja";
+inline constexpr const char* processor_template_file = "chat_template.json";
+inline constexpr const char* chat_templates_folder = "additional_chat_templates";
 
 inline constexpr const char* record_file = "run.json";
 inline constexpr const char* checkpoint_file = "checkpoint.safetensors";
@@ -42,12 +51,12 @@ inline bool belongs_to_a_model(const std::filesystem::path& file) {
                                 log_file,
                                 gradients_file,
                                 plot_file,
-                                "vocab.json",
-                                "merges.txt",
-                                "special_tokens_map.json",
-                                "added_tokens.json",
-                                "chat_template.jinja",
-                                "chat_template.json",
+                                vocab_file,
+                                merges_file,
+                                special_tokens_file,
+                                added_tokens_file,
+                                chat_template_file,
+                                processor_template_file,
                                 "pytorch_model.bin"};
   const bool has_the_name =
       file.extension() == ".safetensors" || std::ranges::find(names, file.filename()) != names.end();

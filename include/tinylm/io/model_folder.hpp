@@ -117,10 +117,17 @@ class ModelFolder {
     return detail::json_digest(
         std::map<std::string, std::string>{{weights_file, detail::weights_digest(weights_)},
                                            {config_file, detail::json_digest(read(config_file))},
-                                           {tokenizer_file, detail::json_digest(read(tokenizer_file))}});
+                                           {tokenizer_file, tokenizer_digest()}});
   }
 
  private:
+  std::string tokenizer_digest() const {
+    if (is_present(folder_ / tokenizer_file) || !is_present(folder_ / vocab_file)) {
+      return detail::json_digest(read(tokenizer_file));
+    }
+    return Digest().add(read(vocab_file).dump()).add(read_small_file(folder_ / merges_file)).text();
+  }
+
   std::string saved_digest(const std::string& name) const {
     const auto found = metadata_.find(detail::digest_key(name));
     return found == metadata_.end() ? "" : found->second;

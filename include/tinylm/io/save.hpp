@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "tinylm/io/config_json.hpp"
 #include "tinylm/io/hugging_face_equivalent.hpp"
@@ -25,6 +26,48 @@ inline Format format_to_save(const LanguageModel& model, const SaveOptions& opti
   return options.weights.value_or(storage.trainable ? Format::f32 : storage.format);
 }
 
+/// The ids that the tokenizer's own template must be made to put first, for transformers to begin a prompt as
+/// training began each document. None if it does so already.
+inline std::vector<TokenId> missing_prefix(const LanguageModel& model) {
+  std::vector<TokenId> prefix = model.text.prefix(*model.tokenizer, model.text.is_wrapped());
+  if (std::ranges::equal(prefix, model.tokenizer->template_prefix())) prefix.clear();
+  return prefix;
+}
+
+inline std::vector<std::string> export_remarks(const LanguageModel& model, Family family) {
+  const Config& config = model.network.config();
+  std::vector<std::string> remarks;
+  if (model.text.cleaning.rewrites()) {
+    remarks.emplace_back(
+        "cleaning is not exported: transformers takes a prompt as it is, while tinylm first "
+        "rewrites it as it did the corpus");
+  }
+  if (!missing_prefix(model).empty() && !has_own_layout(*model.tokenizer)) {
+    remarks.emplace_back(
+        "the tokenizer is changed to put first the token that each document began with in "
+        "training; tools that tell tokenizers by their ids may not know it");
+  }
+  if (config.positions == PositionKind::sinusoidal) {
+    remarks.push_back(
+        message("sinusoidal positions become a table, so the context cannot grow beyond ", config.context));
+  }
+  if (config.dropout > 0 && family != Family::gpt2) {
+    remarks.push_back(
+        message("dropout is not exported, since ", enum_name(family), " has none in those places"));
+  }
+  return remarks;
+}
+
+/// transformers would prefer these parts of a model that was replaced to what an export writes.
+inline void remove_overriding_files(const std::filesystem::path& folder) {
+  for (const char* name : {chat_template_file, special_tokens_file, added_tokens_file})
+    remove_file(folder / name);
+  std::error_code is_absent;
+  for (const auto& file : std::filesystem::directory_iterator(folder / chat_templates_folder, is_absent)) {
+    if (file.path().extension() == ".jinja") remove_file(file.path());
+  }
+}
+
 }  // namespace detail
 
 /// Replaces any model in `folder`, all at once.
@@ -41,8 +84,10 @@ inline void save(const LanguageModel& model, const std::filesystem::path& folder
 }
 
 /// Writes a folder that transformers loads, or throws a ConfigError that says why none can hold this model.
-inline void export_to_transformers(const LanguageModel& model, const std::filesystem::path& folder,
-                                   const SaveOptions& options = {}) {
+/// Returns a sentence for each thing that the folder cannot carry.
+inline std::vector<std::string> export_to_transformers(const LanguageModel& model,
+                                                       const std::filesystem::path& folder,
+                                                       const SaveOptions& options = {}) {
   if (options.weights == Format::int8) {
     throw ConfigError("transformers would read int8 weights without their scales; export f32 or bf16");
   }
@@ -63,14 +108,13 @@ inline void export_to_transformers(const LanguageModel& model, const std::filesy
   const Format format = detail::format_to_save(model, options) == Format::bf16 ? Format::bf16 : Format::f32;
   nlohmann::json config = hugging_face_config(target.config(), model.text, family);
   config["dtype"] = config["torch_dtype"] = format == Format::bf16 ? "bfloat16" : "float32";
-  const nlohmann::json generation = {{"bos_token_id", config["bos_token_id"]},
-                                     {"eos_token_id", config["eos_token_id"]}};
+  nlohmann::json generation = detail::settings_json(model.text.generation_settings);
+  for (const char* key : {"bos_token_id", "eos_token_id"}) generation[key] = config[key];
   nlohmann::json tokenizer = tokenizer_to_json(*model.tokenizer);
-  if (const auto begin = model.text.opening_id(); begin && model.text.is_wrapped()) {
-    // So that transformers begins a prompt as training began each document.
-    tokenizer["post_processor"] =
-        detail::TokenizerWriter::prefix_template(*model.tokenizer, std::array{*begin});
+  if (const std::vector<TokenId> prefix = detail::missing_prefix(model); !prefix.empty()) {
+    tokenizer["post_processor"] = detail::TokenizerWriter::prefix_template(*model.tokenizer, prefix);
   }
+  const bool replaces_a_model = model_file_in(folder).has_value();
   const WeightLayout layout = hugging_face_layout(family, target.config(), hugging_face_prefix(family));
   write_model_folder(folder,
                      {{config_file, config},
@@ -78,6 +122,8 @@ inline void export_to_transformers(const LanguageModel& model, const std::filesy
                       {tokenizer_config_file, detail::tokenizer_config(model)},
                       {generation_file, generation}},
                      tensors_to_write(target.parameters(), format, layout, rows));
+  if (replaces_a_model) detail::remove_overriding_files(folder);
+  return detail::export_remarks(model, family);
 }
 
 }  // namespace tinylm

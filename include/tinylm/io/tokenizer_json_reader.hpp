@@ -4,18 +4,32 @@
 #include <algorithm>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "tinylm/core/checks.hpp"
+#include "tinylm/io/hugging_face/tokenizer_settings.hpp"
 #include "tinylm/io/json_fields.hpp"
 #include "tinylm/text/bpe_tokenizer.hpp"
 #include "tinylm/text/byte_alphabet.hpp"
 #include "tinylm/text/char_tokenizer.hpp"
+#include "tinylm/text/token_roles.hpp"
 
 namespace tinylm::detail {
+
+/// It keeps its file, which says more than encoding needs, so that other tools get it back as it was.
+struct TokenizerFromFile final : BpeTokenizer {
+  TokenizerFromFile(BpeDefinition bpe, std::string text)
+      : BpeTokenizer(std::move(bpe)), json(std::move(text)) {}
+
+  const TokenRoles* roles() const override { return stated_roles ? &*stated_roles : nullptr; }
+
+  std::string json;
+  std::optional<TokenRoles> stated_roles;
+};
 
 class TokenizerReader {
  public:
@@ -23,22 +37,21 @@ class TokenizerReader {
 
   explicit TokenizerReader(const Json& file) : file_(file), model_(field(file, "model")) {}
 
-  std::shared_ptr<const Tokenizer> read() {
+  /// `truncation` and `padding` are only what transformers' last call left behind; each call sets them anew.
+  std::shared_ptr<Tokenizer> read(const Json& settings) {
     if (!model_.is_object()) throw ConfigError("not a tokenizer: it has no \"model\"");
     require_default(file_, "version", "1.0");
-    require_default(file_, "truncation", nullptr);
-    require_default(file_, "padding", nullptr);
     require_default(model_, "type", "BPE", "model ");
     require_default(model_, "byte_fallback", false);
     require_default(model_, "dropout", 0);
     require_default(model_, "continuing_subword_prefix", "");
     require_default(model_, "end_of_word_suffix", "");
     read_vocab();
-    read_added_tokens();
+    read_added_tokens(added_tokens_under(settings, file_));
     if (steps("pre_tokenizer", "pretokenizers").empty() && field(model_, "merges").empty()) {
       return std::make_shared<CharTokenizer>(read_characters());
     }
-    return std::make_shared<BpeTokenizer>(read_bpe());
+    return std::make_shared<TokenizerFromFile>(read_bpe(), file_.dump());
   }
 
  private:
@@ -98,9 +111,9 @@ class TokenizerReader {
   }
 
   /// Like the `tokenizers` library, this ignores the written id: a token has its vocab id or the next one.
-  void read_added_tokens() {
+  void read_added_tokens(const Json& tokens) {
     auto next_id = static_cast<TokenId>(spellings_.size());
-    for (const Json& token : field(file_, "added_tokens")) {
+    for (const Json& token : tokens) {
       const std::string& content = text_of(field(token, "content"), "an added token's content");
       for (const char* flag : {"single_word", "lstrip", "rstrip"}) {
         require_default(token, flag, false, "added token " + content + " with ");
@@ -241,5 +254,17 @@ class TokenizerReader {
   StringIndex ids_;                          // of those and of the added tokens
   std::vector<AddedToken> added_;
 };
+
+/// `settings` are those of a tokenizer_config.json.
+inline std::shared_ptr<Tokenizer> read_tokenizer_json(const nlohmann::json& file,
+                                                      const nlohmann::json& settings) {
+  try {
+    return TokenizerReader(file).read(settings);
+  } catch (const InputError& error) {
+    throw ConfigError("malformed tokenizer: ", error.what());
+  } catch (const nlohmann::json::exception& error) {
+    throw ConfigError("malformed tokenizer: ", json_error_reason(error));
+  }
+}
 
 }  // namespace tinylm::detail

@@ -27,13 +27,9 @@ class TokenizerWriter {
 
   static Json write(const BpeTokenizer& tokenizer) {
     const BpeDefinition& bpe = tokenizer.definition();
-    Json file = skeleton(bpe.added_tokens);
-    if (bpe.normalize_nfc) file["normalizer"]["type"] = "NFC";
-    file["pre_tokenizer"] = pre_tokenizer(bpe.pre_tokenizer);
+    Json file = without_vocabulary(bpe);
     if (!bpe.template_prefix.empty())
       file["post_processor"] = prefix_template(tokenizer, bpe.template_prefix);
-    file["decoder"] = byte_level(true);
-    file["model"]["ignore_merges"] = bpe.ignore_merges;
     Json& vocab = file["model"]["vocab"];
     for (TokenId id = 0; id < std::ssize(bpe.tokens); ++id) vocab[spelling(tokenizer, id)] = id;
     // As "a b", which every version of the library reads. A byte-level spelling never holds a space.
@@ -41,6 +37,15 @@ class TokenizerWriter {
     for (const auto [left, right] : bpe.merges) {
       merges.push_back(spelling(tokenizer, left) + ' ' + spelling(tokenizer, right));
     }
+    return file;
+  }
+
+  static Json without_vocabulary(const BpeDefinition& bpe) {
+    Json file = skeleton(bpe.added_tokens);
+    if (bpe.normalize_nfc) file["normalizer"]["type"] = "NFC";
+    file["pre_tokenizer"] = pre_tokenizer(bpe.pre_tokenizer);
+    file["decoder"] = byte_level(true);
+    file["model"]["ignore_merges"] = bpe.ignore_merges;
     return file;
   }
 

@@ -94,7 +94,7 @@ TextScore evaluate(const LanguageModel& model, Corpus text, const EvaluateOption
   Index characters = 0;
   for (Index i = 0; i < text.size(); ++i)
     characters += count_code_points(text[i].text) + (text.wrapped() ? 1 : 0);
-  const TextFormat format = model.text.for_documents(text.documents(), *model.tokenizer);
+  const TextFormat format = model.text.for_scoring(text.documents(), *model.tokenizer);
   const TokenStream stream = tokenize(std::move(text), *model.tokenizer, format, options.parse_special);
   const Loss loss = evaluate(model.network, stream, options);
   if (!is_finite(loss.sum))

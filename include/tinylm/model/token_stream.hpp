@@ -46,29 +46,34 @@ struct TokenStream {
 inline TokenStream tokenize(Corpus corpus, const Tokenizer& tokenizer, const TextFormat& format = {},
                             bool parse_special = true) {
   if (corpus.wrapped() && format.end_ids.empty()) {
-    throw ConfigError("documents cannot be told apart, because the model has no end-of-text token");
+    throw ConfigError("documents cannot be told apart, because no file names an end-of-text token; in ",
+                      "training, `end_token` names one, such as <|endoftext|>. Running text needs none");
   }
   const EncodeOptions options = {.parse_special = parse_special, .allow_unknown = true};
   TokenStream stream;
   std::vector<TokenId>& ids = stream.ids;
   ids.reserve(corpus.code_points() + 2 * corpus.size() + std::min(corpus.text().size(), piece_bytes));
   const bool has_prompts = corpus.has_prompts();
+  const bool is_wrapped = corpus.wrapped();
+  std::vector<TokenId> prefix;
+  if (is_wrapped || format.follows_tokenizer) prefix = format.prefix(tokenizer, is_wrapped);
+  const auto closes = [&](TokenId id) {
+    return format.follows_tokenizer ? std::ranges::count(format.end_ids, id) > 0 : id == format.end_ids[0];
+  };
   corpus.drain([&](Document document) {
     const auto [prompt, text] = document;
-    make_room(ids, prompt.size() + text.size() + 2);  // an id stands for at least a byte
+    make_room(ids, prompt.size() + text.size() + prefix.size() + 1);  // an id stands for at least a byte
     const Index start = stream.size();
     if (has_prompts) stream.record_starts.push_back(start);
     tokenizer.append_ids(prompt, options, ids);
     Index text_start = stream.size();
     tokenizer.append_ids(text, options, ids);
-    if (!corpus.wrapped()) return;
 
-    // A text that names the begin or the end token itself does not get a second one.
-    if (stream.size() == start || ids[start] != format.opening_id()) {
-      ids.insert(ids.begin() + start, *format.opening_id());
-      ++text_start;
-    }
-    if (stream.size() == start + 1 || ids.back() != format.end_ids[0]) ids.push_back(format.end_ids[0]);
+    // A text that names the begin or an end token itself does not get a second one.
+    if (is_wrapped || start == 0) text_start += begin_with(prefix, start, ids);
+    if (!is_wrapped) return;
+    const bool is_empty = stream.size() == start + std::ssize(prefix);
+    if (is_empty || !closes(ids.back())) ids.push_back(format.end_ids[0]);
     if (!prompt.empty()) {
       stream.is_prompt.resize(start, false);
       stream.is_prompt.resize(text_start, true);

@@ -15,6 +15,8 @@ namespace tinylm {
 
 using TokenId = std::int32_t;
 
+struct TokenRoles;
+
 struct EncodeOptions {
   /// Read text such as "<eos>" as that control token. Off, so that a user's text stays text.
   bool parse_special = false;
@@ -65,6 +67,10 @@ class Tokenizer {
 
   /// The ids that the tokenizer's own template puts before every text, such as Llama 3's begin token.
   virtual std::span<const TokenId> template_prefix() const { return {}; }
+
+  /// What the files beside its own say about its tokens. Null for one that tinylm made, or without such
+  /// files.
+  virtual const TokenRoles* roles() const { return nullptr; }
 
  protected:
   bool contains(TokenId id) const { return id >= 0 && id < size(); }

@@ -59,11 +59,10 @@ TrainingJob prepare_fine_tuning(LanguageModel model, CorpusSplit split, const Re
   for (Corpus* part : {&split.train, &split.valid}) {
     if (part->cleaning == Cleaning()) clean(*part, Cleaning().with_rewriting_of(model.text.cleaning));
   }
-  model.text.cleaning = split.train.cleaning;
   if (const auto* characters = dynamic_cast<const CharTokenizer*>(model.tokenizer.get())) {
     model.tokenizer = std::make_shared<CharTokenizer>(characters->extended(split.train.text()));
   }
-  model.text = model.text.for_documents(split.train.plain_documents(), *model.tokenizer);
+  model.text = format_for(split.train, model.text, *model.tokenizer, wishes);
   Dataset data = tokenize(std::move(split), *model.tokenizer, model.text, wishes.parse_special);
 
   const Config config = model.network.config();

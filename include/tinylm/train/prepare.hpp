@@ -76,6 +76,18 @@ inline LanguageModel make_model(const Recipe& recipe, std::shared_ptr<const Toke
   return {Transformer<float>(options, recipe.init), std::move(tokenizer), std::move(format)};
 }
 
+/// How a model whose format is `start` is to be trained on `corpus`.
+inline TextFormat format_for(const Corpus& corpus, const TextFormat& start, const Tokenizer& tokenizer,
+                             const RecipeOptions& wishes) {
+  TextFormat format = wishes.text_format.value_or(start);
+  if (!wishes.text_format || !wishes.end_token.empty()) {
+    format = format.for_documents(corpus.plain_documents(), tokenizer, wishes.end_token);
+  }
+  format.documents = corpus.plain_documents();
+  format.cleaning = corpus.cleaning;
+  return format;
+}
+
 inline Dataset tokenize(CorpusSplit split, const Tokenizer& tokenizer, const TextFormat& format,
                         bool parse_special = true) {
   if (split.valid.size() > 0 && split.valid.wrapped() != split.train.wrapped()) {
@@ -102,8 +114,7 @@ inline TrainingJob prepare_training(CorpusSplit split, const RecipeOptions& wish
                                     std::shared_ptr<const Tokenizer> tokenizer = {}) {
   if (!tokenizer)
     tokenizer = train_tokenizer(split.train, wishes.bpe_size.value_or(default_bpe_size(wishes.preset)));
-  const Documents documents = split.train.plain_documents();
-  const TextFormat format = TextFormat{.cleaning = split.train.cleaning}.for_documents(documents, *tokenizer);
+  const TextFormat format = format_for(split.train, {}, *tokenizer, wishes);
   Dataset data = tokenize(std::move(split), *tokenizer, format, wishes.parse_special);
   const Recipe recipe = make_recipe(
       wishes, {std::max<Index>(data.train.size(), 1), tokenizer->size(), context_for_records(data.train)});

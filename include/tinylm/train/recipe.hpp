@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "tinylm/model/config.hpp"
+#include "tinylm/model/text_format.hpp"
 #include "tinylm/nn/initialize.hpp"
 #include "tinylm/train/options.hpp"
 
@@ -53,7 +55,9 @@ struct RecipeOptions {
   std::optional<Index> eval_every = {};
   Index patience = 0;
   std::uint64_t seed = 0;
-  bool parse_special = true;  // read names such as <|im_end|> in the corpus as control tokens
+  bool parse_special = true;   // read names such as <|im_end|> in the corpus as control tokens
+  std::string end_token = {};  // closes each document, in place of the one that the tokenizer's files name
+  std::optional<TextFormat> text_format = {};  // of the run that is being resumed
 
   void apply_to(Recipe& recipe) const {
     const auto set = [](auto& target, const auto& wish) {
