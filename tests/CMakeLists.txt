@@ -53,6 +53,8 @@ if(TINYLM_INSTALL AND NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(package)
 endif()
 
-# For reference/check_models.py.
-add_executable(tinylm-dump-logits EXCLUDE_FROM_ALL reference/dump_logits.cpp)
-target_link_libraries(tinylm-dump-logits PRIVATE tinylm_compiled)
+# For reference/check_models.py and check_templates.py.
+foreach(what logits chat)
+  add_executable(tinylm-dump-${what} EXCLUDE_FROM_ALL reference/dump_${what}.cpp)
+  target_link_libraries(tinylm-dump-${what} PRIVATE tinylm_compiled)
+endforeach()

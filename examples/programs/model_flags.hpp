@@ -43,6 +43,12 @@ inline void add_prompt_flags(CLI::App& app, EncodeOptions& options) {
   app.add_flag("--parse-special", options.parse_special, "Read names such as <eos> as control tokens");
 }
 
+inline void add_chat_format_flag(CLI::App& app, std::optional<ChatFormat>& format) {
+  std::map<std::string, ChatFormat> choices;
+  for (const char* name : chat_format_names) choices.emplace(name, static_cast<ChatFormat>(choices.size()));
+  add_choice(app, "--chat-format", format, choices, "Layout of a chat (default: the model's template)");
+}
+
 inline void add_cache_flag(CLI::App& app, std::optional<Format>& format) {
   add_choice(app, "--cache", format, float_formats,
              "Format of the KV cache (default: f32 with f32 weights, else bf16)");

@@ -23,11 +23,13 @@ struct Flags {
   SchedulerOptions scheduler;
   Index cache_megabytes = scheduler.batch.cache_bytes >> 20;
   GenerateOptions defaults;
+  ChatOptions chat;
 
   explicit Flags(CLI::App& app) {
     model.add_to(app)->required();
     add_cache_flag(app, defaults.cache_format);
     app.add_option("--context", defaults.context, "Most tokens in a prompt and its output (0: the model's)");
+    add_chat_format_flag(app, chat.chat_format);
     app.add_option("--name", name, "The model's name in the API (default: its folder's)");
     app.add_option("--stream-interval", api.stream_interval_seconds,
                    "Least seconds between a stream's writes");
@@ -69,7 +71,7 @@ ServedModel load_model(const Flags& flags) {
     served.name =
         (std::filesystem::absolute(folder) / "").lexically_normal().parent_path().filename().string();
   }
-  served.prepare_chat();
+  served.prepare_chat(flags.chat);
   return served;
 }
 
@@ -109,7 +111,7 @@ Json run(Flags flags) {
 
   std::cerr << "KV caches: up to " << (scheduler.options().batch.cache_bytes >> 20) << " MB.\n";
   const Index context = scheduler.context_for(served.defaults);
-  std::cerr << "Context: " << context << " tokens. Chat: " << (served.chat ? "ChatML" : served.why_no_chat)
+  std::cerr << "Context: " << context << " tokens. Chat: " << (served.chat ? "ready" : served.why_no_chat)
             << ".\n";
   const bool is_ipv6 = host.find(':') != std::string::npos;
   run_until_signal(

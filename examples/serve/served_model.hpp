@@ -21,12 +21,17 @@ struct ServedModel {
   std::optional<ChatTemplate> chat = {};
   std::string why_no_chat = {};
 
-  /// A model that cannot chat still serves completions.
-  void prepare_chat() {
+  /// A model that cannot chat still serves completions, unless a format was asked for.
+  void prepare_chat(const ChatOptions& options = {}) {
     try {
-      model.text.end_ids.push_back(chat.emplace(model).end_of_turn());
+      model.text.end_ids.push_back(chat.emplace(model, options).end_of_turn());
     } catch (const ConfigError& error) {
+      if (options.chat_format) throw;
       why_no_chat = error.what();
+      constexpr std::string_view option = "`chat_format`";
+      if (const std::size_t at = why_no_chat.find(option); at != std::string::npos) {
+        why_no_chat.replace(at, option.size(), "the server's flag --chat-format");
+      }
     }
   }
 

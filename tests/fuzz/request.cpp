@@ -16,12 +16,9 @@ serve::ServedModel tiny_chat_model() {
   }
   const auto tokenizer = std::make_shared<BpeTokenizer>(vocabulary);
   const ModelOptions shape = {.vocab_size = tokenizer->size(), .width = 4, .heads = 1, .layers = 1};
-  const TextFormat format = {.end_ids = {0},
-                             .chat_template =
-                                 R"({{ '<|im_start|>' ~ m.role ~ '\n' ~ m.content ~ '<|im_end|>\n' }})"
-                                 R"({{ '<|im_start|>assistant\n' }})"};
+  const TextFormat format = {.end_ids = {0}};
   serve::ServedModel served = {{Transformer<float>(shape, InitOptions{}), tokenizer, format}, "tiny", ""};
-  served.prepare_chat();
+  served.prepare_chat({ChatFormat::chatml});
   require(served.chat.has_value(), "the model can chat");
   return served;
 }

@@ -201,9 +201,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("programs", type=Path, help="folder of the built programs")
     parser.add_argument("--model", type=Path, help=f"a local copy of {SMOLLM2}")
-    parser.add_argument(
-        "--templates", type=Path, nargs="*", default=[], help="more ChatML templates in Jinja"
-    )
+    parser.add_argument("--templates", type=Path, nargs="*", default=[], help="more chat templates in Jinja")
     parser.add_argument("--screenshot", type=Path, help="where to save a picture of the page")
     arguments = parser.parse_args()
     with (

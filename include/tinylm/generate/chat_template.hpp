@@ -1,9 +1,7 @@
-// Lays out a conversation in ChatML, the format of SmolLM2 and Qwen. Each turn is
-//   <|im_start|>ROLE\nCONTENT<|im_end|>\n
+// Turns a conversation into the ids that transformers' apply_chat_template gives.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <optional>
 #include <span>
@@ -12,46 +10,59 @@
 #include <utility>
 #include <vector>
 
+#include "tinylm/generate/chat/conversation.hpp"
+#include "tinylm/generate/chat/known_templates.hpp"
 #include "tinylm/model/language_model.hpp"
+#include "tinylm/text/bpe_tokenizer.hpp"
 
 namespace tinylm {
 
-enum class Speaker { system, user, assistant };
-
-struct ChatMessage {
-  Speaker speaker;
-  std::string content;
+struct ChatOptions {
+  std::optional<ChatFormat> chat_format = {};  // in place of the model's template
+  std::string date = {};                       // for Llama 3.1 and 3.2, such as "26 Jul 2024"
 };
 
-/// A model's template is a Jinja program. This does not run it, but reads from it the three things in which
-/// ChatML models differ: a begin token, a default system message, and whether old reasoning is dropped.
+/// A model's template is a Jinja program. This does not run it, but recognizes the programs whose output it
+/// can write exactly.
 class ChatTemplate {
  public:
-  /// Throws a ConfigError that names the model's format if it is not ChatML.
-  explicit ChatTemplate(const LanguageModel& model)
-      : tokenizer_(model.tokenizer), cleaning_(model.text.cleaning) {
-    const std::string source = replaced(model.text.chat_template, "\\n", "\n");
-    check_is_chatml(source);
-    turn_start_ = control_token("<|im_start|>");
-    turn_end_ = control_token("<|im_end|>");
-    if (holds(source, "bos_token") && model.text.begin_id != turn_start_) begin_ = model.text.begin_id;
-    default_system_ = find_default_system(source);
-    drops_reasoning_ = holds(source, "split('</think>')");
+  /// Throws a ConfigError if the template is not one of those, and `options` name no format.
+  explicit ChatTemplate(const LanguageModel& model, const ChatOptions& options = {})
+      : tokenizer_(model.tokenizer),
+        cleaning_(model.text.cleaning),
+        layout_(options.chat_format ? named_layout(*options.chat_format, model) : recognized_layout(model)),
+        date_(options.date),
+        turn_end_(marker_id(layout_.markers.end)) {
+    std::vector<TokenId> controls = model.text.end_ids;
+    controls.insert(controls.end(), {turn_end_, marker_id(layout_.markers.start)});
+    if (!layout_.markers.role_end.empty()) controls.push_back(marker_id(layout_.markers.role_end));
+    if (const auto id = find_token(*tokenizer_, bos_token(model))) controls.push_back(*id);
+    make_special(controls);
   }
 
   /// The prompt for the assistant's next turn. A control token's name in a message stays text.
   std::vector<TokenId> encode(std::span<const ChatMessage> messages) const {
-    if (messages.empty()) throw InputError("a conversation needs at least one message");
+    std::vector<ChatMessage> cleaned(messages.begin(), messages.end());
+    for (ChatMessage& turn : cleaned) turn.content = cleaning_.rewrite(turn.content);
+
+    // All text between two control tokens is encoded at once, since a token may span two pieces.
     std::vector<TokenId> ids;
-    if (begin_) ids.push_back(*begin_);
-    if (default_system_ && messages[0].speaker != Speaker::system) {
-      append_turn(Speaker::system, *default_system_, ids);
+    std::string text;
+    for (const auto& piece : detail::ConversationWriter(layout_, cleaned, date_).prompt()) {
+      if (piece.is_message) {
+        text += piece.text;
+        continue;
+      }
+      for (const TokenId id : tokenizer_->encode(piece.text, {.parse_special = true})) {
+        if (tokenizer_->is_special(id)) {
+          tokenizer_->append_ids(std::exchange(text, ""), {}, ids);
+          ids.push_back(id);
+        } else {
+          text += tokenizer_->token_bytes(id);
+        }
+      }
     }
-    for (const auto& [speaker, content] : messages) {
-      const bool has_reasoned = drops_reasoning_ && speaker == Speaker::assistant;
-      append_turn(speaker, has_reasoned ? without_reasoning(content) : content, ids);
-    }
-    open_turn(Speaker::assistant, "", ids);
+    tokenizer_->append_ids(text, {}, ids);
     return ids;
   }
 
@@ -59,81 +70,61 @@ class ChatTemplate {
   TokenId end_of_turn() const { return turn_end_; }
 
  private:
-  void open_turn(Speaker speaker, std::string_view content, std::vector<TokenId>& ids) const {
-    constexpr std::array roles = {"system\n", "user\n", "assistant\n"};
-    ids.push_back(turn_start_);
-    tokenizer_->append_ids(std::string(roles[static_cast<int>(speaker)]).append(cleaning_.rewrite(content)),
-                           {}, ids);
+  /// A model that stored no name for it has its begin token, unless that is the start of every turn.
+  static std::string bos_token(const LanguageModel& model) {
+    const TextFormat& text = model.text;
+    if (text.follows_tokenizer || !text.bos_token.empty()) return text.bos_token;
+    if (!text.begin_id || !model.tokenizer->is_special(*text.begin_id)) return "";
+    const std::string_view name = model.tokenizer->token_bytes(*text.begin_id);
+    return std::string(name == detail::chatml_markers.start ? "" : name);
   }
 
-  void append_turn(Speaker speaker, std::string_view content, std::vector<TokenId>& ids) const {
-    open_turn(speaker, content, ids);
-    ids.push_back(turn_end_);
-    tokenizer_->append_ids("\n", {}, ids);
-  }
-
-  static std::string_view without_reasoning(std::string_view content) {
-    constexpr std::string_view end = "</think>";
-    if (!holds(content, end)) return content;
-    content.remove_prefix(content.rfind(end) + end.size());
-    return content.substr(std::min(content.find_first_not_of('\n'), content.size()));
-  }
-
-  static void check_is_chatml(std::string_view source) {
-    if (source.empty()) throw ConfigError("this model has no chat template");
-    if (holds(source, "<|im_start|>assistant\n") && holds(source, "<|im_end|>")) return;
-    constexpr std::array<std::pair<const char*, const char*>, 6> formats = {
-        {{"<|start_header_id|>", "Llama 3"},
-         {"[INST]", "Llama 2 or Mistral"},
-         {"<start_of_turn>", "Gemma"},
-         {"<|im_sep|>", "Phi-4"},
-         {"<|user|>", "Zephyr or Phi-3"},
-         {"<｜User｜>", "DeepSeek"}}};
-    for (const auto& [marker, name] : formats) {
-      if (holds(source, marker)) {
-        throw ConfigError("this model's chat template is that of ", name, ", and only ChatML is supported");
-      }
+  /// It begins as any prompt of this model does.
+  static detail::ChatLayout named_layout(ChatFormat format, const LanguageModel& model) {
+    detail::ChatLayout layout = detail::layout_of(format);
+    layout.lead = model.tokenizer->decode(model.text.prefix(*model.tokenizer, model.text.is_wrapped()), true);
+    if (layout.lead == layout.markers.start) layout.lead.clear();
+    if (layout.lead.empty() && layout.markers.start == detail::llama3_markers.start) {
+      layout.lead = bos_token(model);
     }
-    throw ConfigError("this model's chat template is not ChatML, the only one supported; it begins: ",
-                      Utf8Stream().push(source.substr(0, 60)));
+    return layout;
   }
 
-  /// A whole system turn inside one string literal.
-  static std::optional<std::string> find_default_system(std::string_view source) {
-    constexpr std::string_view opening = "<|im_start|>system\n";
-    for (std::size_t at = 0; (at = source.find(opening, at + 1)) != source.npos;) {
-      const std::string quote(1, source[at - 1]);
-      const std::size_t start = at + opening.size();
-      const std::string text(source.substr(start, source.find("<|im_end|>", start) - start));
-      const bool is_literal = quote == "'" || quote == "\"";
-      if (is_literal && !holds(replaced(text, "\\" + quote, ""), quote)) {
-        return replaced(text, "\\" + quote, quote);
-      }
+  static detail::ChatLayout recognized_layout(const LanguageModel& model) {
+    const TextFormat& text = model.text;
+    if (auto layout = detail::recognize_template(text.chat_template, bos_token(model), text.eos_token)) {
+      return *std::move(layout);
     }
-    return std::nullopt;
+    std::string names;
+    for (const char* name : chat_format_names) names += message(names.empty() ? "" : ", ", name);
+    throw ConfigError(text.chat_template.empty()
+                          ? "this model has no chat template"
+                          : "this model's chat template is not one that can be rendered exactly",
+                      "; `chat_format` names a format to use instead (", names, ")");
   }
 
-  TokenId control_token(const char* name) const {
-    if (const auto id = tokenizer_->find_special(name)) return *id;
-    throw ConfigError("the chat template is ChatML, but the tokenizer has no control token ", name);
+  TokenId marker_id(std::string_view name) const {
+    if (const auto id = find_token(*tokenizer_, name)) return *id;
+    throw ConfigError("the chat format needs the token ", name, ", which the tokenizer lacks");
   }
 
-  static bool holds(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
-
-  static std::string replaced(std::string text, std::string_view from, std::string_view to) {
-    for (std::size_t at = 0; (at = text.find(from, at)) != text.npos; at += to.size()) {
-      text.replace(at, from.size(), to);
-    }
-    return text;
+  /// An added token that is not flagged special would be found in a message too.
+  void make_special(const std::vector<TokenId>& ids) {
+    const auto* bpe = dynamic_cast<const BpeTokenizer*>(tokenizer_.get());
+    const auto lacks_flag = [&](const AddedToken& token) {
+      return !token.special && std::ranges::count(ids, token.id) > 0;
+    };
+    if (bpe == nullptr || std::ranges::none_of(bpe->definition().added_tokens, lacks_flag)) return;
+    BpeDefinition flagged = bpe->definition();
+    for (AddedToken& token : flagged.added_tokens) token.special = token.special || lacks_flag(token);
+    tokenizer_ = std::make_shared<BpeTokenizer>(std::move(flagged));
   }
 
   std::shared_ptr<const Tokenizer> tokenizer_;
   Cleaning cleaning_;
-  TokenId turn_start_ = 0;
-  TokenId turn_end_ = 0;
-  std::optional<TokenId> begin_;
-  std::optional<std::string> default_system_;
-  bool drops_reasoning_ = false;
+  detail::ChatLayout layout_;
+  std::string date_;
+  TokenId turn_end_;
 };
 
 }  // namespace tinylm
