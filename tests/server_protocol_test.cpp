@@ -184,6 +184,14 @@ TEST_CASE("server: every sampling field has the library's effect, and the report
   CHECK(server.post(with(request, {{"seed", std::numeric_limits<std::int64_t>::min()}})).status == 200);
 }
 
+TEST_CASE("server: a template that cannot be rendered is refused, with a flag that names a format") {
+  const LanguageModel model = chat_model("Question: {{ messages[0].content }}");
+  const Json request = {{"messages", {{{"role", "user"}, {"content", "hi"}}}}, {"max_tokens", 1}};
+  Server(model).post(request, chat).check_refusal(400, {"Question", "--chat-format", "chatml"});
+  CHECK(Server(model, "--chat-format chatml").post(request, chat).json()["usage"]["prompt_tokens"] ==
+        ChatTemplate(chat_model()).encode({{{Speaker::user, "hi"}}}).size());
+}
+
 TEST_CASE("server: chat continues the ChatML prompt, ends with the turn, and reuses the history") {
   const LanguageModel model = chat_model();
   const Server server(model);

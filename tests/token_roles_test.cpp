@@ -34,7 +34,7 @@ Corpus records() {
   return corpus;
 }
 
-Corpus running_text() { return Corpus::from_text("the moon rises over the river"); }
+Corpus running_text() { return Corpus::from_text("the moon rises over the river and the pier"); }
 
 TrainingJob tuned(const fs::path& folder, const Corpus& corpus) {
   return prepare_fine_tuning(load(folder, {.trainable = true}), {corpus, corpus}, {.context = 16});

@@ -97,9 +97,10 @@ class ChatTemplate {
     }
     std::string names;
     for (const char* name : chat_format_names) names += message(names.empty() ? "" : ", ", name);
-    throw ConfigError(text.chat_template.empty()
-                          ? "this model has no chat template"
-                          : "this model's chat template is not one that can be rendered exactly",
+    throw ConfigError(text.chat_template.empty() ? "this model has no chat template"
+                                                 : "this model's chat template, which " +
+                                                       detail::describe_template(text.chat_template) +
+                                                       ", cannot be rendered exactly",
                       "; `chat_format` names a format to use instead (", names, ")");
   }
 

@@ -32,16 +32,18 @@ Transformer<Scalar> with_options(Transformer<Scalar> old, const ModelOptions& op
 
 /// Small steps, so that the model does not forget what it knows, in windows that hold its records whole.
 inline TrainOptions fine_tuning_options(const Config& config, const Dataset& data) {
-  TrainOptions options = {.steps = 200,
-                          .batch = 4,
-                          .context = std::min(std::max<Index>(256, context_for_records(data.train)), config.context),
-                          .schedule = {.peak_rate = 1e-4, .decay = Decay::linear, .warmup_fraction = 0.1},
-                          .adam = {.beta2 = 0.99, .weight_decay = 0.01},
-                          .scores_the_start = true};
+  TrainOptions options = {
+      .steps = 200,
+      .batch = 4,
+      .context = std::min(std::max<Index>(256, context_for_records(data.train)), config.context),
+      .schedule = {.peak_rate = 1e-4, .decay = Decay::linear, .warmup_fraction = 0.1},
+      .adam = {.beta2 = 0.99, .weight_decay = 0.01},
+      .scores_the_start = true};
   if (config.width > 256) return options;
 
   // A small model needs longer steps to learn a new kind of text, and their noise would undo what it knows of
-  // the old. So batches are larger, Muon takes the blocks, and a large epsilon spares the rows of absent tokens.
+  // the old. So batches are larger, Muon takes the blocks, and a large epsilon spares the rows of absent
+  // tokens.
   options.batch = 16;
   options.schedule.peak_rate = 1e-3;
   options.adam = {.beta2 = 0.99, .epsilon = 1e-4, .weight_decay = 0.3};

@@ -5,7 +5,9 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
 
 #include "tinylm/generate/chat/chat_layout.hpp"
 #include "tinylm/generate/chat/template_outline.hpp"
@@ -78,6 +80,22 @@ inline std::optional<ChatLayout> recognize_template(std::string_view source, std
     if (known.digest == digest) return layout_of(known, outline, bos_token);
   }
   return std::nullopt;
+}
+
+/// For a message, so that the user can tell whether one of our formats comes near.
+inline std::string describe_template(std::string_view source) {
+  constexpr auto kinds =
+      std::to_array<std::pair<std::string_view, const char*>>({{"<|start_header_id|>", "Llama 3"},
+                                                               {"[INST]", "Llama 2 or Mistral"},
+                                                               {"<start_of_turn>", "Gemma"},
+                                                               {"<|im_sep|>", "Phi-4"},
+                                                               {"<|im_start|>", "ChatML"},
+                                                               {"<|user|>", "Zephyr or Phi-3"},
+                                                               {"<｜User｜>", "DeepSeek"}});
+  for (const auto& [marker, name] : kinds) {
+    if (source.find(marker) != source.npos) return message("has the markers of ", name);
+  }
+  return "begins " + Utf8Stream().push(source.substr(0, 60));
 }
 
 }  // namespace tinylm::detail
