@@ -83,6 +83,10 @@ inline TextFormat format_for(const Corpus& corpus, const TextFormat& start, cons
   if (!wishes.text_format || !wishes.end_token.empty()) {
     format = format.for_documents(corpus.plain_documents(), tokenizer, wishes.end_token);
   }
+  // Running text that marks its own ends teaches the model to stop there.
+  const bool marks_ends = wishes.parse_special && !wishes.text_format && format.end_ids.empty() &&
+                          has_own_layout(tokenizer) && corpus.text().find("<eos>") != std::string_view::npos;
+  if (marks_ends) format.end_ids = {*tokenizer.find_special("<eos>")};
   format.documents = corpus.plain_documents();
   format.cleaning = corpus.cleaning;
   return format;
