@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "tinylm/core/file.hpp"
-#include "tinylm/core/stopwatch.hpp"
+#include "tinylm/core/parts/stopwatch.hpp"
 #include "tinylm/io/tokenizer_json.hpp"
 #include "tinylm/text/bpe_trainer.hpp"
 

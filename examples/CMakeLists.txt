@@ -63,7 +63,7 @@ foreach(example train_and_generate check_one_layer)
 endforeach()
 
 # A program of several files has a folder of its own.
-file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB folders CONFIGURE_DEPENDS programs/*/CMakeLists.txt)
 foreach(folder ${folders})
   cmake_path(GET folder PARENT_PATH folder)
   add_subdirectory(${folder})

@@ -14,13 +14,13 @@ endif()
 
 add_library(tinylm_test_main OBJECT main.cpp)
 target_link_libraries(tinylm_test_main PUBLIC doctest::doctest)
-target_include_directories(tinylm_test_main PUBLIC .)
+target_include_directories(tinylm_test_main PUBLIC . support)
 target_compile_definitions(tinylm_test_main PUBLIC
   TINYLM_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
   TINYLM_SOURCE="${PROJECT_SOURCE_DIR}"
   TINYLM_PROGRAMS="${programs_folder}")
 
-file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
 if(NOT TARGET tinylm-serve)
   list(FILTER sources EXCLUDE REGEX "/server_[a-z_]*test.cpp$")
 endif()

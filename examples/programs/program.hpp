@@ -15,7 +15,7 @@
 #include "process.hpp"
 #include "tinylm/core/thread_pool.hpp"
 #include "tinylm/core/version.hpp"
-#include "tinylm/io/json_fields.hpp"
+#include "tinylm/io/json/fields.hpp"
 
 namespace tinylm {
 

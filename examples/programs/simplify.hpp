@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "tinylm/text/character_table.hpp"
-#include "tinylm/text/code_points.hpp"
+#include "tinylm/text/unicode/character_table.hpp"
+#include "tinylm/text/unicode/code_points.hpp"
 
 #ifdef TINYLM_WITH_OPENCC
 #include <opencc/opencc.h>

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "tinylm/text/code_points.hpp"
+#include "tinylm/text/unicode/code_points.hpp"
 #include "tinylm/text/utf8.hpp"
 
 namespace tinylm {

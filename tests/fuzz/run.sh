@@ -8,9 +8,9 @@ target=$1 seconds=${2:-600} fixtures=$source/tests/fixtures
 mkdir -p "${3:-build-fuzz}/$target/inputs"
 cd "${3:-build-fuzz}/$target"
 
-[[ -x fuzzer && -z $(find "$source"/{include,examples/serve,tests/fuzz} -newer fuzzer) ]] ||
+[[ -x fuzzer && -z $(find "$source"/{include,examples/programs/serve,tests/fuzz} -newer fuzzer) ]] ||
   clang++-16 -std=c++20 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \
-  -fno-sanitize-recover=all -I"$source/include" -I"$source/examples/serve" -isystem /usr/include/eigen3 \
+  -fno-sanitize-recover=all -I"$source/include" -I"$source/examples/programs/serve" -isystem /usr/include/eigen3 \
   -DTINYLM_WITH_UTF8PROC "$source/tests/fuzz/$target.cpp" -lutf8proc -o fuzzer
 
 split --lines=1 "$source/tests/fuzz/seeds/$target.txt" inputs/seed-
@@ -31,7 +31,7 @@ case $target in
 esac
 
 # The dictionary is every short string in the readers' sources.
-cat "$source"/include/tinylm/io/* "$source"/examples/serve/{call,messages,options_reader,other_features}.hpp |
+cat "$source"/include/tinylm/io/{,*/}*.hpp "$source"/examples/programs/serve/{call,messages,options_reader,other_features}.hpp |
   LC_ALL=C grep --only-matching --extended-regexp '"[]!#-[^-~]{1,40}"' | sort --unique >words
 ./fuzzer inputs -dict=words -max_total_time="$seconds" -max_len=10000 -timeout=10 -malloc_limit_mb=256 \
   -print_final_stats=1

@@ -1,5 +1,6 @@
 // A safetensors file that opens can be read to its end, and written again with the same tensors.
-#include "tinylm/io/safetensors.hpp"
+#include "tinylm/io/safetensors/folder.hpp"
+#include "tinylm/io/safetensors_writer.hpp"
 
 #include "fuzz.hpp"
 

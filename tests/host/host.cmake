@@ -22,7 +22,7 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 tinylm_host_part(tinylm_host_first host/first.cpp -O0 $<$<BOOL:${TINYLM_RUNS_AVX2}>:-mavx2>)
 tinylm_host_part(tinylm_host_second host/second.cpp -O0)
-tinylm_host_part(tinylm_host_kernels kernel_test.cpp -O0)
+tinylm_host_part(tinylm_host_kernels tensor/kernel_test.cpp -O0)
 tinylm_host_part(tinylm_host_fast_math host/fast_math.cpp -Ofast -DTINYLM_POSIX=0)
 
 tinylm_host_test(host-mixed tinylm_host_first tinylm_host_second)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes include/tinylm/text/rhyme_table.hpp from Unihan, which Debian's `unicode-data` installs.
+"""Writes include/tinylm/text/poetry/rhyme_table.hpp from Unihan, which Debian's `unicode-data` installs.
 
 A character's readings are its customary ones (kMandarin) and those counted in running text (kHanyuPinlu).
 Unihan's dictionary fields would add readings so rare that no reader thinks of them.
@@ -14,7 +14,7 @@ from pathlib import Path
 
 READINGS = Path("/usr/share/unicode/Unihan_Readings.txt.bz2")
 COPYRIGHT = Path("/usr/share/doc/unicode-data/copyright")
-HEADER = Path(__file__).parents[2] / "include/tinylm/text/rhyme_table.hpp"
+HEADER = Path(__file__).parents[2] / "include/tinylm/text/poetry/rhyme_table.hpp"
 # The first and second tones are level, the third and fourth oblique. A line of verse does not end on a
 # neutral tone, so such readings are left out: 了 is liǎo there, and never le.
 TONES = {"level": "[\u0304\u0301]", "oblique": "[\u030c\u0300]"}

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes include/tinylm/text/unicode_ranges.hpp.
+"""Writes include/tinylm/text/unicode/ranges.hpp.
 
 The `tokenizers` library follows three versions of Unicode at once: 16 in its regular expressions, 17 in
 Digits and 9 in NFC. Equal ids need the same mixture, so this asks the library about every code point.
@@ -12,7 +12,7 @@ from pathlib import Path
 import tokenizers
 from tokenizers import Regex, normalizers, pre_tokenizers
 
-HEADER = Path(__file__).parents[2] / "include/tinylm/text/unicode_ranges.hpp"
+HEADER = Path(__file__).parents[2] / "include/tinylm/text/unicode/ranges.hpp"
 CHARACTERS = [chr(code) for code in range(0x110000) if not 0xD800 <= code <= 0xDFFF]
 LOWEST_CLASS_MARK, HIGHEST_CLASS_MARK = "\u0334", "\u0345"
 

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "tinylm/core/message.hpp"
+#include "tinylm/core/parts/message.hpp"
 
 namespace tinylm {
 

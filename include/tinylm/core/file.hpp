@@ -15,7 +15,7 @@
 #include <utility>
 
 #include "tinylm/core/error.hpp"
-#include "tinylm/core/numbers.hpp"
+#include "tinylm/core/parts/numbers.hpp"
 #include "tinylm/core/random.hpp"
 #include "tinylm/core/system/file.hpp"
 

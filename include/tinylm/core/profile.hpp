@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "tinylm/core/stopwatch.hpp"
+#include "tinylm/core/parts/stopwatch.hpp"
 
 namespace tinylm {
 

@@ -8,7 +8,7 @@
 #include <span>
 #include <utility>
 
-#include "tinylm/core/numbers.hpp"
+#include "tinylm/core/parts/numbers.hpp"
 
 namespace tinylm {
 

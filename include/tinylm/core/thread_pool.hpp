@@ -13,9 +13,9 @@
 #include <utility>
 #include <vector>
 
-#include "tinylm/core/checks.hpp"
-#include "tinylm/core/function_ref.hpp"
-#include "tinylm/core/numbers.hpp"
+#include "tinylm/core/parts/checks.hpp"
+#include "tinylm/core/parts/function_ref.hpp"
+#include "tinylm/core/parts/numbers.hpp"
 #include "tinylm/core/system/processors.hpp"
 
 namespace tinylm {

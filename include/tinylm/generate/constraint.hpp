@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "tinylm/generate/softmax.hpp"
+#include "tinylm/generate/sampling/softmax.hpp"
 #include "tinylm/text/tokenizer.hpp"
 
 namespace tinylm {

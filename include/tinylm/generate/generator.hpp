@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "tinylm/generate/kept_caches.hpp"
+#include "tinylm/generate/engine/kept_caches.hpp"
 #include "tinylm/generate/sequence.hpp"
 
 namespace tinylm {

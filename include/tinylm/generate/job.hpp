@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "tinylm/core/stopwatch.hpp"
-#include "tinylm/generate/choice.hpp"
+#include "tinylm/core/parts/stopwatch.hpp"
+#include "tinylm/generate/serving/choice.hpp"
 
 namespace tinylm {
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "tinylm/generate/selection.hpp"
-#include "tinylm/generate/softmax.hpp"
+#include "tinylm/generate/sampling/selection.hpp"
+#include "tinylm/generate/sampling/softmax.hpp"
 #include "tinylm/text/tokenizer.hpp"
 
 namespace tinylm {

@@ -17,8 +17,8 @@
 
 #include "tinylm/generate/constraint.hpp"
 #include "tinylm/model/language_model.hpp"
-#include "tinylm/text/lines.hpp"
 #include "tinylm/text/poem_form.hpp"
+#include "tinylm/text/unicode/lines.hpp"
 
 namespace tinylm {
 

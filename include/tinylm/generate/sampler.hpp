@@ -10,10 +10,10 @@
 
 #include "tinylm/core/random.hpp"
 #include "tinylm/generate/logprobs.hpp"
-#include "tinylm/generate/penalties.hpp"
+#include "tinylm/generate/sampling/penalties.hpp"
+#include "tinylm/generate/sampling/selection.hpp"
+#include "tinylm/generate/sampling/softmax.hpp"
 #include "tinylm/generate/sampling_options.hpp"
-#include "tinylm/generate/selection.hpp"
-#include "tinylm/generate/softmax.hpp"
 
 namespace tinylm {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "tinylm/core/error.hpp"
-#include "tinylm/core/float_scan.hpp"
-#include "tinylm/core/numbers.hpp"
+#include "tinylm/core/parts/float_scan.hpp"
+#include "tinylm/core/parts/numbers.hpp"
 #include "tinylm/text/tokenizer.hpp"
 
 namespace tinylm {

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "tinylm/generate/cache_budget.hpp"
+#include "tinylm/generate/engine/cache_budget.hpp"
 #include "tinylm/generate/generator.hpp"
 #include "tinylm/generate/job.hpp"
 

@@ -9,10 +9,10 @@
 #include <utility>
 #include <vector>
 
+#include "tinylm/generate/engine/prefix.hpp"
+#include "tinylm/generate/engine/stop_strings.hpp"
 #include "tinylm/generate/options.hpp"
-#include "tinylm/generate/prefix.hpp"
 #include "tinylm/generate/sampler.hpp"
-#include "tinylm/generate/stop_strings.hpp"
 #include "tinylm/model/language_model.hpp"
 #include "tinylm/text/utf8.hpp"
 

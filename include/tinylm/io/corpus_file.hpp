@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tinylm/core/buffer.hpp"
+#include "tinylm/core/parts/buffer.hpp"
 #include "tinylm/io/corpus/file_list.hpp"
 #include "tinylm/io/corpus/plain_text.hpp"
 #include "tinylm/io/corpus_options.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "tinylm/io/json_fields.hpp"
+#include "tinylm/io/json/fields.hpp"
 #include "tinylm/text/corpus.hpp"
 
 namespace tinylm {

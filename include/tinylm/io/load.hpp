@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "tinylm/io/config_json.hpp"
-#include "tinylm/io/hugging_face_weights.hpp"
+#include "tinylm/io/hugging_face/weights.hpp"
+#include "tinylm/io/json/config.hpp"
 #include "tinylm/io/model_folder.hpp"
 #include "tinylm/io/tokenizer_json.hpp"
 

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "tinylm/io/small_file.hpp"
+#include "tinylm/io/json/small_file.hpp"
 
 namespace tinylm {
 

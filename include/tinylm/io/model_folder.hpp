@@ -11,10 +11,11 @@
 #include <string>
 #include <vector>
 
-#include "tinylm/io/json_file.hpp"
-#include "tinylm/io/model_digests.hpp"
+#include "tinylm/io/json/file.hpp"
 #include "tinylm/io/model_files.hpp"
-#include "tinylm/io/safetensors.hpp"
+#include "tinylm/io/safetensors/digests.hpp"
+#include "tinylm/io/safetensors/folder.hpp"
+#include "tinylm/io/safetensors_writer.hpp"
 
 namespace tinylm {
 

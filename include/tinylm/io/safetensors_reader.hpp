@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "tinylm/core/file.hpp"
-#include "tinylm/core/float_scan.hpp"
-#include "tinylm/io/safetensors_header.hpp"
+#include "tinylm/core/parts/float_scan.hpp"
+#include "tinylm/io/safetensors/header.hpp"
 
 namespace tinylm {
 namespace detail {

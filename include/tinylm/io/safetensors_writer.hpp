@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "tinylm/core/file.hpp"
-#include "tinylm/io/safetensors_header.hpp"
+#include "tinylm/io/safetensors/header.hpp"
 
 namespace tinylm {
 

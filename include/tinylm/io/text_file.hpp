@@ -14,8 +14,8 @@
 
 #include "tinylm/core/file.hpp"
 #include "tinylm/core/system/encoding.hpp"
-#include "tinylm/io/small_file.hpp"
-#include "tinylm/text/edition.hpp"
+#include "tinylm/io/json/small_file.hpp"
+#include "tinylm/text/corpus/edition.hpp"
 #include "tinylm/text/utf8.hpp"
 
 namespace tinylm {

@@ -7,9 +7,9 @@
 
 #include "tinylm/core/error.hpp"
 #include "tinylm/io/hugging_face/tokenizer_folder.hpp"
-#include "tinylm/io/json_file.hpp"
-#include "tinylm/io/tokenizer_json_reader.hpp"
-#include "tinylm/io/tokenizer_json_writer.hpp"
+#include "tinylm/io/json/file.hpp"
+#include "tinylm/io/json/tokenizer_reader.hpp"
+#include "tinylm/io/json/tokenizer_writer.hpp"
 
 namespace tinylm {
 

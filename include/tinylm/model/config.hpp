@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "tinylm/core/checks.hpp"
+#include "tinylm/core/parts/checks.hpp"
 #include "tinylm/nn/block.hpp"
 
 namespace tinylm {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "tinylm/core/checks.hpp"
+#include "tinylm/core/parts/checks.hpp"
 #include "tinylm/nn/dot_product_attention.hpp"
 #include "tinylm/text/tokenizer.hpp"
 

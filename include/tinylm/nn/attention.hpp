@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "tinylm/nn/attention_heads.hpp"
 #include "tinylm/nn/dot_product_attention.hpp"
+#include "tinylm/nn/flash_attention/heads.hpp"
 #include "tinylm/nn/linear.hpp"
 #include "tinylm/nn/norm.hpp"
 #include "tinylm/nn/positions.hpp"

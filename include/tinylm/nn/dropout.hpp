@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "tinylm/core/checks.hpp"
+#include "tinylm/core/parts/checks.hpp"
 #include "tinylm/core/random.hpp"
 #include "tinylm/tensor/rows.hpp"
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "tinylm/nn/linear.hpp"
-#include "tinylm/tensor/softmax.hpp"
+#include "tinylm/tensor/kernel/row_softmax.hpp"
 #include "tinylm/text/tokenizer.hpp"
 
 namespace tinylm {

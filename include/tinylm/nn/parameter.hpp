@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "tinylm/tensor/conditioning.hpp"
+#include "tinylm/tensor/formats/conditioning.hpp"
 #include "tinylm/tensor/packed.hpp"
 #include "tinylm/tensor/quantize.hpp"
 

@@ -8,9 +8,9 @@
 #include <set>
 #include <string>
 
-#include "tinylm/run/checkpoint.hpp"
+#include "tinylm/run/parts/checkpoint.hpp"
+#include "tinylm/run/parts/settings.hpp"
 #include "tinylm/run/run_folder.hpp"
-#include "tinylm/run/settings.hpp"
 
 namespace tinylm {
 namespace detail {

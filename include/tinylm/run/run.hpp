@@ -13,7 +13,7 @@
 
 #include "tinylm/core/version.hpp"
 #include "tinylm/io/save.hpp"
-#include "tinylm/run/log.hpp"
+#include "tinylm/run/parts/log.hpp"
 #include "tinylm/run/resume.hpp"
 
 namespace tinylm {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "tinylm/io/model_folder.hpp"
-#include "tinylm/run/step_table.hpp"
+#include "tinylm/run/parts/step_table.hpp"
 
 namespace tinylm {
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "tinylm/run/log.hpp"
+#include "tinylm/run/parts/log.hpp"
 
 namespace tinylm {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tinylm/core/float_scan.hpp"
+#include "tinylm/core/parts/float_scan.hpp"
 #include "tinylm/tensor/packed.hpp"
 
 namespace tinylm {

@@ -14,7 +14,7 @@
 #include <string_view>
 
 #include "tinylm/core/error.hpp"
-#include "tinylm/core/numbers.hpp"
+#include "tinylm/core/parts/numbers.hpp"
 
 namespace tinylm {
 

@@ -8,8 +8,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "tinylm/core/buffer.hpp"
-#include "tinylm/tensor/operators.hpp"
+#include "tinylm/core/parts/buffer.hpp"
+#include "tinylm/tensor/expressions/operators.hpp"
 
 namespace tinylm {
 

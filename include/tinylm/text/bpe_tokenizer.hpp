@@ -11,14 +11,14 @@
 #include <vector>
 
 #include "tinylm/core/error.hpp"
-#include "tinylm/text/added_tokens.hpp"
-#include "tinylm/text/bpe_merges.hpp"
-#include "tinylm/text/bpe_seams.hpp"
-#include "tinylm/text/bpe_seeds.hpp"
-#include "tinylm/text/nfc.hpp"
-#include "tinylm/text/pre_tokenizer.hpp"
-#include "tinylm/text/string_index.hpp"
+#include "tinylm/text/bpe/added_tokens.hpp"
+#include "tinylm/text/bpe/merges.hpp"
+#include "tinylm/text/bpe/pre_tokenizer.hpp"
+#include "tinylm/text/bpe/seams.hpp"
+#include "tinylm/text/bpe/seeds.hpp"
+#include "tinylm/text/bpe/string_index.hpp"
 #include "tinylm/text/tokenizer.hpp"
+#include "tinylm/text/unicode/nfc.hpp"
 #include "tinylm/text/utf8.hpp"
 
 namespace tinylm {

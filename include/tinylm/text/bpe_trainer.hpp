@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "tinylm/core/error.hpp"
-#include "tinylm/text/bpe_pair_counts.hpp"
+#include "tinylm/text/bpe/byte_alphabet.hpp"
+#include "tinylm/text/bpe/pair_counts.hpp"
 #include "tinylm/text/bpe_tokenizer.hpp"
-#include "tinylm/text/byte_alphabet.hpp"
 
 namespace tinylm {
 

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "tinylm/core/error.hpp"
-#include "tinylm/text/added_tokens.hpp"
-#include "tinylm/text/code_points.hpp"
+#include "tinylm/text/bpe/added_tokens.hpp"
 #include "tinylm/text/tokenizer.hpp"
+#include "tinylm/text/unicode/code_points.hpp"
 #include "tinylm/text/utf8.hpp"
 
 namespace tinylm {

@@ -7,7 +7,7 @@
 
 #include "tinylm/text/cleaning.hpp"
 #include "tinylm/text/corpus.hpp"
-#include "tinylm/text/duplicates.hpp"
+#include "tinylm/text/corpus/duplicates.hpp"
 
 namespace tinylm {
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "tinylm/core/checks.hpp"
-#include "tinylm/text/character_table.hpp"
-#include "tinylm/text/chinese.hpp"
+#include "tinylm/core/parts/checks.hpp"
+#include "tinylm/text/poetry/chinese.hpp"
+#include "tinylm/text/unicode/character_table.hpp"
 #include "tinylm/text/utf8.hpp"
 
 namespace tinylm {

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "tinylm/core/error.hpp"
-#include "tinylm/core/large_arrays.hpp"
-#include "tinylm/core/numbers.hpp"
+#include "tinylm/core/parts/large_arrays.hpp"
+#include "tinylm/core/parts/numbers.hpp"
 #include "tinylm/text/cleaning.hpp"
-#include "tinylm/text/lines.hpp"
+#include "tinylm/text/unicode/lines.hpp"
 #include "tinylm/text/utf8.hpp"
 
 namespace tinylm {

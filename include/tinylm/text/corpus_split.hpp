@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "tinylm/core/checks.hpp"
-#include "tinylm/core/digest.hpp"
+#include "tinylm/core/parts/checks.hpp"
+#include "tinylm/core/parts/digest.hpp"
 #include "tinylm/text/corpus.hpp"
 
 namespace tinylm {

@@ -9,8 +9,8 @@
 #include <string_view>
 
 #include "tinylm/core/error.hpp"
-#include "tinylm/text/code_points.hpp"
-#include "tinylm/text/rhyme.hpp"
+#include "tinylm/text/poetry/rhyme.hpp"
+#include "tinylm/text/unicode/code_points.hpp"
 #include "tinylm/text/utf8.hpp"
 
 namespace tinylm {

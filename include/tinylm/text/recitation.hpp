@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "tinylm/text/corpus.hpp"
-#include "tinylm/text/suffix_automaton.hpp"
+#include "tinylm/text/poetry/suffix_automaton.hpp"
 
 namespace tinylm {
 

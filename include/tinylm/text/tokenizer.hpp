@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "tinylm/core/error.hpp"
-#include "tinylm/core/numbers.hpp"
+#include "tinylm/core/parts/numbers.hpp"
 
 namespace tinylm {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "tinylm/core/numbers.hpp"
+#include "tinylm/core/parts/numbers.hpp"
 
 namespace tinylm {
 

@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "tinylm/core/checks.hpp"
+#include "tinylm/core/parts/checks.hpp"
 #include "tinylm/nn/gradients.hpp"
-#include "tinylm/train/running_mean.hpp"
+#include "tinylm/train/parts/running_mean.hpp"
 
 namespace tinylm {
 

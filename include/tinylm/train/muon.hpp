@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "tinylm/core/checks.hpp"
+#include "tinylm/core/parts/checks.hpp"
 #include "tinylm/nn/gradients.hpp"
 #include "tinylm/tensor/matmul.hpp"
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "tinylm/train/optimizer.hpp"
+#include "tinylm/train/parts/optimizer.hpp"
 #include "tinylm/train/schedule.hpp"
 
 namespace tinylm {

@@ -13,7 +13,7 @@
 #include "tinylm/text/bpe_trainer.hpp"
 #include "tinylm/text/char_tokenizer.hpp"
 #include "tinylm/text/corpus_split.hpp"
-#include "tinylm/train/presets.hpp"
+#include "tinylm/train/recipes/presets.hpp"
 #include "tinylm/train/trainer.hpp"
 
 namespace tinylm {

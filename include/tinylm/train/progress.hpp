@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "tinylm/core/numbers.hpp"
+#include "tinylm/core/parts/numbers.hpp"
 
 namespace tinylm {
 

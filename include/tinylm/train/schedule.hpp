@@ -5,7 +5,7 @@
 #include <numbers>
 #include <optional>
 
-#include "tinylm/core/checks.hpp"
+#include "tinylm/core/parts/checks.hpp"
 
 namespace tinylm {
 

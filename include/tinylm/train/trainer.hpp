@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "tinylm/core/awake_clock.hpp"
+#include "tinylm/core/parts/awake_clock.hpp"
 #include "tinylm/model/evaluate.hpp"
 #include "tinylm/train/progress.hpp"
 #include "tinylm/train/training_step.hpp"

@@ -5,8 +5,8 @@
 #include "tinylm/model/baseline.hpp"
 #include "tinylm/train/accumulator.hpp"
 #include "tinylm/train/options.hpp"
-#include "tinylm/train/record_windows.hpp"
-#include "tinylm/train/windows.hpp"
+#include "tinylm/train/parts/record_windows.hpp"
+#include "tinylm/train/parts/windows.hpp"
 
 namespace tinylm {
 

@@ -7,7 +7,7 @@
 #include <locale>
 #include <string>
 
-#include "tinylm/core/numbers.hpp"
+#include "tinylm/core/parts/numbers.hpp"
 
 namespace tinylm {
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "tinylm/core/message.hpp"
+#include "tinylm/core/parts/message.hpp"
 #include "tinylm/core/system/platform.hpp"
 
 namespace tinylm::detail {

@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "tinylm/core/error.hpp"
-#include "tinylm/core/numbers.hpp"
+#include "tinylm/core/parts/numbers.hpp"
 #include "tinylm/core/system/platform.hpp"
 
 #if !TINYLM_POSIX

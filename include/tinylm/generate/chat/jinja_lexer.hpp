@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "tinylm/generate/chat/strip.hpp"
-#include "tinylm/text/code_points.hpp"
+#include "tinylm/text/unicode/code_points.hpp"
 
 namespace tinylm::detail {
 

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "tinylm/text/lines.hpp"
+#include "tinylm/text/unicode/lines.hpp"
 
 namespace tinylm::detail {
 

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "tinylm/core/digest.hpp"
+#include "tinylm/core/parts/digest.hpp"
 #include "tinylm/generate/chat/jinja_lexer.hpp"
 
 namespace tinylm::detail {

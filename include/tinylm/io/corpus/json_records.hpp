@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include "tinylm/io/json_file.hpp"
+#include "tinylm/io/json/file.hpp"
 #include "tinylm/io/text_file.hpp"
 
 namespace tinylm::detail {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "tinylm/io/corpus_options.hpp"
-#include "tinylm/io/json_file.hpp"
+#include "tinylm/io/json/file.hpp"
 #include "tinylm/io/text_file.hpp"
 
 namespace tinylm::detail {

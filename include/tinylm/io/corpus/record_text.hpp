@@ -8,7 +8,7 @@
 #include <string>
 
 #include "tinylm/io/corpus_options.hpp"
-#include "tinylm/io/json_fields.hpp"
+#include "tinylm/io/json/fields.hpp"
 #include "tinylm/io/text_file.hpp"
 
 namespace tinylm::detail {

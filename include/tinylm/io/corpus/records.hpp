@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "tinylm/core/function_ref.hpp"
+#include "tinylm/core/parts/function_ref.hpp"
 #include "tinylm/io/corpus/json_records.hpp"
 #include "tinylm/io/corpus/table_records.hpp"
 

@@ -5,8 +5,8 @@
 #include <functional>
 #include <string>
 
-#include "tinylm/io/json_fields.hpp"
-#include "tinylm/io/json_file.hpp"
+#include "tinylm/io/json/fields.hpp"
+#include "tinylm/io/json/file.hpp"
 #include "tinylm/io/model_files.hpp"
 
 namespace tinylm::detail {

@@ -5,10 +5,10 @@
 #include <string_view>
 
 #include "tinylm/io/hugging_face/tokenizer_settings.hpp"
+#include "tinylm/io/json/tokenizer_reader.hpp"
+#include "tinylm/io/json/tokenizer_writer.hpp"
 #include "tinylm/io/text_file.hpp"
-#include "tinylm/io/tokenizer_json_reader.hpp"
-#include "tinylm/io/tokenizer_json_writer.hpp"
-#include "tinylm/text/lines.hpp"
+#include "tinylm/text/unicode/lines.hpp"
 
 namespace tinylm::detail {
 

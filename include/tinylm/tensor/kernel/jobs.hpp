@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "tinylm/core/numbers.hpp"
+#include "tinylm/core/parts/numbers.hpp"
 
 namespace tinylm {
 
@@ -98,7 +98,7 @@ struct Kernels {
   void (*multiply)(const ProductJob&);
 };
 
-/// Passes over one row: see tensor/softmax.hpp and tensor/conditioning.hpp.
+/// Passes over one row: see tensor/kernel/row_softmax.hpp and tensor/formats/conditioning.hpp.
 struct RowKernels {
   float (*largest)(const float* values, Index count);
   float (*exponentiate)(float* values, Index count, float shift);
