@@ -37,7 +37,7 @@ inline std::string decimal(std::string number) {
 inline void take_values_as_typed(CLI::App& app) {
   for (CLI::App* command : app.get_subcommands({})) take_values_as_typed(*command);
   for (CLI::Option* flag : app.get_options()) {
-    if (flag->get_expected_max() != 1 && flag->get_type_name() == "TEXT") continue;  // a list: see add_list
+    if (flag->get_expected_max() != 1 && flag->get_type_name().starts_with("TEXT")) continue;  // see add_list
     if (flag->get_expected_min() == 0) continue;
     const std::string type = flag->get_type_name();
     if (type.starts_with("INT") || type.starts_with("UINT")) flag->transform(decimal);
@@ -49,8 +49,10 @@ inline void take_values_as_typed(CLI::App& app) {
 template <class Text>
 CLI::Option* add_list(CLI::App& app, const std::string& name, std::vector<Text>& list,
                       const std::string& help) {
-  const auto take = [&list](const std::vector<std::string>& values) {
-    for (const std::string& value : values) list.emplace_back(unhidden(value));
+  const auto take = [&list, name](const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      if (list.emplace_back(unhidden(value)).empty()) throw CLI::ValidationError(name, "it is empty");
+    }
   };
   return app.add_option_function<std::vector<std::string>>(name, take, help);
 }

@@ -22,7 +22,7 @@ int main(int argc, char** argv) {
 
   return program.run(argc, argv, [&]() -> nlohmann::json {
     const LanguageModel model = model_flags.load();
-    Corpus text = read_aloud({file}, reading.for_scoring(model.plain_text_documents()), "text");
+    Corpus text = read_aloud(Paths{file}, reading.for_scoring(model.plain_text_documents()), "text");
     const CleaningReport report = clean(text, model.text.cleaning);
     account_for(report, text, "text");
     const TextScore score = evaluate(model, std::move(text), options);

@@ -28,9 +28,14 @@ inline Paths paths_read(const CorpusFiles& files) {
 }
 
 inline void account_for(const CorpusFiles& files, const char* name) {
-  constexpr std::array reasons = {
-      "as validation text",       "as a model or a part of one", "as a README, a licence or the like",
-      "for having no text field", "as packed or binary",         "for the kind of file"};
+  constexpr std::array reasons = {"as validation text",
+                                  "as a model or a part of one",
+                                  "as a README, a licence or the like",
+                                  "for having no text field",
+                                  "as packed or binary",
+                                  "for the kind of file",
+                                  "as empty",
+                                  "as read already"};
   std::fprintf(stderr, "%s: read %zu %s: %s\n", name, files.read.size(),
                files.read.size() == 1 ? "file" : "files", some_names(paths_read(files), 3).c_str());
   std::map<SkipReason, Paths> skipped;

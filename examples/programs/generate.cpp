@@ -58,6 +58,8 @@ nlohmann::json run(const GenerateFlags& flags, bool wants_json) {
   const LanguageModel model = flags.model.load();
   const std::string prompt = prompt_for(read_prompt(flags, model), flags.poem);
   const std::vector<TokenId> prompt_ids = encode_prompt(model, prompt, flags.options.prompt);
+  if (!flags.options.prompt.parse_special && prompt_ids != encode_prompt(model, prompt, {true, true}))
+    std::fputs("note: the prompt names a control token, which stays text without --parse-special\n", stderr);
   const std::uint64_t seed = flags.options.seed.value_or(fresh_seed());
   GenerateOptions options = flags.options;
   if (flags.poem.asks_for_a_poem()) options.constraint = std::make_shared<PoemConstraint>(model, flags.poem);

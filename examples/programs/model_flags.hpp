@@ -33,9 +33,9 @@ struct ModelFlags {
 
 /// For a corpus, in which they are control tokens unless the user says otherwise.
 inline void add_special_flag(CLI::App& app, auto& parse_special) {
-  app.add_flag("--parse-special,!--no-parse-special", parse_special,
-               "Whether names such as <|im_end|> are control tokens (default: they are)")
-      ->default_str("");
+  const auto choose = [&parse_special](std::int64_t votes) { parse_special = votes > 0; };
+  app.add_flag_function("--parse-special,!--no-parse-special", choose,
+                        "Whether names such as <|im_end|> are control tokens (default: they are)");
 }
 
 inline void add_prompt_flags(CLI::App& app, EncodeOptions& options) {

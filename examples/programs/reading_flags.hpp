@@ -48,8 +48,15 @@ inline CorpusFiles list_aloud(const Paths& paths, const CorpusOptions& options, 
   return files;
 }
 
+inline Corpus read_aloud(const CorpusFiles& files, const CorpusOptions& options, const char* name) {
+  Corpus corpus = read_corpus(files, options);
+  if (corpus.blank_records > 0)
+    std::fprintf(stderr, "%s: skipped %td records whose text is blank\n", name, corpus.blank_records);
+  return corpus;
+}
+
 inline Corpus read_aloud(const Paths& paths, const CorpusOptions& options, const char* name) {
-  return read_corpus(list_aloud(paths, options, name), options);
+  return read_aloud(list_aloud(paths, options, name), options, name);
 }
 
 }  // namespace tinylm

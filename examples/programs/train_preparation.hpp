@@ -27,11 +27,8 @@ class Preparation {
     LanguageModel start = load(
         *flags_.from, {.weights = wishes.precision.value_or(fastest_training_format()), .trainable = true});
     CorpusSplit split = read_split(start.plain_text_documents(), start.text.cleaning);
-    if (std::error_code absent;
-        split.valid.size() == 0 && std::filesystem::equivalent(*flags_.from, flags_.out, absent)) {
-      throw ConfigError("without validation text, nothing shows whether the model in ", flags_.out,
-                        " would be replaced by a better one; choose another --out");
-    }
+    if (std::error_code absent; !saved_ && std::filesystem::equivalent(*flags_.from, flags_.out, absent))
+      check_may_tune_in_place(split);
     return prepare_fine_tuning(std::move(start), std::move(split), wishes);
   }
 
@@ -40,6 +37,15 @@ class Preparation {
  private:
   Edition edition() const { return saved_ ? saved_->edition : Edition::latest; }
 
+  void check_may_tune_in_place(const CorpusSplit& split) const {
+    if (ModelFolder(flags_.out).read(tinylm::config_file).at("model_type") != own_model_type)
+      throw ConfigError("a model of ours would replace the Hugging Face model in ", flags_.out,
+                        "; choose another --out");
+    if (split.valid.size() > 0) return;
+    throw ConfigError("without validation text, nothing shows whether the model in ", flags_.out,
+                      " would be replaced by a better one; choose another --out");
+  }
+
   /// `earlier` is how the corpus of the model to fine-tune was cleaned.
   CorpusSplit read_split(Documents usual, const Cleaning& earlier) {
     Cleaning cleaning = flags_.cleaning.with_rewriting_of(earlier);
@@ -47,13 +53,20 @@ class Preparation {
     if (flags_.simplify) cleaning.characters = traditional_to_simplified();
     auto [corpus, valid] = read_texts(usual);
     if (!corpus.wrapped() && (cleaning.min_length || cleaning.max_length || cleaning.drop_duplicates)) {
-      throw ConfigError("running text has no documents to drop for their length or as duplicates; ",
-                        "cut it with --documents line or paragraph");
+      throw ConfigError(
+          "running text has no documents to drop for their length or as duplicates, as --clean does; ",
+          "cut it with --documents line or paragraph");
     }
     report = clean(corpus, cleaning);
     if (flags_.valid) {
       account_for(clean(valid, cleaning), valid, "validation text");
       if (cleaning.drop_duplicates) drop_duplicates(corpus, report, valid);
+      if (leave_out_validation(corpus, report, valid)) {
+        std::fputs("corpus: it holds the validation text too, which is left out of training\n", stderr);
+      } else if (corpus.text().starts_with(valid.text()) && corpus.text().size() <= valid.text().size() + 1) {
+        std::fputs("warning: the validation text is the training text, so its loss shows only memory\n",
+                   stderr);
+      }
     }
     account_for(report, corpus, "corpus");
     if (!flags_.valid) return hold_out(std::move(corpus), flags_.wishes.valid_fraction);
@@ -68,9 +81,6 @@ class Preparation {
         flags_.valid ? list_aloud({*flags_.valid}, scoring, "validation") : CorpusFiles();
     training.held_out = paths_read(valid);
     const CorpusFiles corpus = list_aloud(flags_.corpus, training, "corpus");
-    if (flags_.valid && have_same_bytes(corpus.read[0].path, valid.read[0].path))
-      std::fputs("warning: the validation text is the training text, so its loss shows only memory\n",
-                 stderr);
 
     Paths inputs = paths_read(corpus);
     inputs.insert(inputs.end(), training.held_out.begin(), training.held_out.end());
@@ -78,7 +88,8 @@ class Preparation {
       if (file) inputs.emplace_back(*file);
     }
     if (!saved_) check_output_folder(flags_.out, inputs);
-    return {read_corpus(corpus, training), flags_.valid ? read_corpus(valid, scoring) : Corpus()};
+    return {read_aloud(corpus, training, "corpus"),
+            flags_.valid ? read_aloud(valid, scoring, "validation") : Corpus()};
   }
 
   const TrainFlags& flags_;

@@ -25,6 +25,15 @@ TEST_CASE("records: lists of strings, the fields of chinese-poetry, and chapters
       R"({"content": [{"content": [{"paragraphs": ["春"]}, {"paragraphs": [{"paragraphs": ["夏"]}]}]}]})";
   CHECK(texts(read("a.json", book)) == Texts{"春", "夏"});
   CHECK(texts(read("a.json", book, {.field = "content"})) == Texts{"春", "夏"});
+  for (const char* columns :
+       {R"({"id": [1, 2], "text": ["春", "夏"]})", R"({"text": {"0": "春", "1": "夏"}})"})
+    CHECK(texts(read("a.json", columns)) == Texts{"春", "夏"});
+  CHECK(texts(read("a.json", R"({"prompt": ["q", "r", "s"], "completion": ["a", null, "c"]})")) ==
+        Texts{"q|a", "s|c"});
+  CHECK(texts(read("a.json", R"({"paragraphs": ["春", "夏"]})")) == Texts{"春夏"});
+  const std::string unusual = R"({"data": [{"body": "春"}, {"body": "夏"}]})";
+  check_error<InputError>([&] { read("a.json", unusual); }, {R"(has "body";)"});
+  CHECK(texts(read("a.json", unusual, {.field = "body"})) == Texts{"春", "夏"});
   const std::string wrapped = R"({"version": 1, "data": [{"text": "春"}, {"text": "夏"}]})";
   check_error<InputError>([&] { read("a.json", wrapped); }, {R"(has "data";)", "`field`"});
   CHECK(texts(read("a.json", wrapped, {.field = "data"})) == Texts{"春", "夏"});
@@ -39,9 +48,14 @@ TEST_CASE("tables: however a spreadsheet saved them") {
     CHECK(texts(read("a.CSV", table)) == expected);
   }
   CHECK(texts(read("a.csv", "prompt,completion\nq,a")) == Texts{"q|a"});
+  const Corpus mixed = read("a.csv", "prompt,completion,text,id\nq,a,,1\n,,t,2\n,,,3");
+  CHECK((texts(mixed) == Texts{"q|a", "t"} && mixed.blank_records == 1));
+  CHECK(texts(read("a.tsv", "id\ttext\n1\t\"a\n2\tb\"")) == Texts{"\"a", "b\""});
   CHECK(texts(read("a.csv", "Verse,text\nv,t", {.field = "verse"})) == Texts{"v"});
   CHECK(texts(read("a.tsv", "text\tid\n\"Go,\" he said\t1\n\"open\t2\n\"x\ty\"\t3")) ==
         Texts{"\"Go,\" he said", "\"open", "x\ty"});
+  CHECK(texts(read("a.csv", "id, text\n1, a")) == Texts{"a"});
+  check_error<InputError>([] { read("rows", "id,text\n1,a"); }, {"`read_as` csv"});
   CHECK(texts(read("rows", "text\na", {.read_as = FileKind::csv})) == Texts{"a"});
 }
 
@@ -60,7 +74,7 @@ TEST_CASE("tables: random cells come back, wherever a block ends") {
       }
       table += message(cells.size(), separator, '"', quoted, "\"\n");
     }
-    CHECK((texts(read(separator == ',' ? "a.csv" : "a.tsv", table)) == cells));
+    CHECK((texts(read("a.csv", table)) == cells));
   }
 }
 
@@ -82,7 +96,12 @@ TEST_CASE("corpus files: what is no plain text is refused with the way out") {
   check_error<InputError>([&] { read("train", records); }, {"JSON", "`read_as` json", "`read_as` text"});
   CHECK(read("train", records, {.read_as = FileKind::json}).text() == "a");
   CHECK(read("train", records, {.read_as = FileKind::text}).text() == records);
-  CHECK(read("train.txt", records).text() == records);
+  check_error<InputError>([&] { read("train.txt", records); }, {"`read_as` json"});
+  CHECK(read("story.txt", R"(["Go," he said.])").size() == 1);
+  const std::string chat = R"({"messages": [{"role": "user", "content": "Hello"}]})";
+  for (const char* field : {"", "messages"})
+    check_error<InputError>([&] { read("a.jsonl", chat, {.field = field}); },
+                            {"turns of a chat", "'completion'"});
 }
 
 TEST_CASE("folders: only the text is read, and each other file has its reason") {
@@ -99,7 +118,8 @@ TEST_CASE("folders: only the text is read, and each other file has its reason") 
                                                     {"copy.json", held_out}};
   for (const auto& [name, reason] : others)
     folder.write(name, reason == held_out ? R"(["v"])" : R"([{"name": "n"}])");
-  folder.write("ranks.csv", "name,rank\nn,1\n");
+  folder.write("ranks.csv", "name,rank\nragged\nLatin-1 \xE9,1\n");
+  folder.write("notes.md", "Notes");
   folder.write("a.json", R"([{"paragraphs": ["春"]}])");
   folder.write("b/c.csv", "text\n夏\n");
   for (const char* name : {"export/model.safetensors", "export/merges.txt"}) folder.write(name, "no");
@@ -121,6 +141,11 @@ TEST_CASE("folders: a book in Markdown is read, and a folder without text says w
   folder.write("book/chapter1.md", "one\n");
   folder.write("book/LICENSE.txt", "free\n");
   CHECK(read_corpus(folder.path / "book").text() == "one");
+  folder.write("book/redirects.json", "[]");
+  CHECK(read_corpus(std::vector{folder.path / "book", folder.path / "book/chapter1.md"}).text() == "one");
+  folder.write("tagged/chapter1.md", "A chapter, and a long one.");
+  folder.write("tagged/tags.json", R"(["long"])");
+  check_error<ConfigError>([&] { read_corpus(folder.path / "tagged"); }, {"tags.json", "chapter1.md"});
   folder.write("code/a.py", "pass\n");
   check_error<InputError>([&] { read_corpus(folder.path / "code"); }, {"a.py", "`read_as` text"});
   CHECK(read_corpus(folder.path / "code", {.read_as = FileKind::text}).text() == "pass");

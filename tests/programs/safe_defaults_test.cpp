@@ -21,13 +21,18 @@ TEST_CASE_FIXTURE(Shell,
   check_fails("tinylm-convert m --weights int8 --out link --overwrite", {"replace the input"});
   check_fails("tinylm-train m/log.csv --field step --out m --overwrite", {"replace the input"});
   check_fails("tinylm-train poems.txt --from m --out m --overwrite --valid-fraction 0", {"another --out"});
+  json("tinylm-convert m --format transformers --out export");
+  check_fails("tinylm-train poems.txt --from export --out export --overwrite",
+              {"Hugging Face", "another --out"});
   CHECK(json("tinylm-inspect m")["fingerprint"] == fingerprint);
 }
 
 TEST_CASE_FIXTURE(Shell,
                   "defaults: a fine-tune in place that only does harm leaves the weights as they were") {
   const nlohmann::json before = train("--out m --steps 100");
-  const nlohmann::json after = json("tinylm-train poems.txt --from m --out m --overwrite --steps 3 --lr 5");
+  const nlohmann::json after = json(
+      "sed s/風/雨/ poems.txt | tinylm-train - --valid poems.txt --from m --out m --overwrite --steps 3 --lr "
+      "5");
   CHECK((after["best_step"] == 0 && after["fingerprint"] == before["fingerprint"]));
   CHECK(contents(path / "out").find("starting weights") != std::string::npos);
 }

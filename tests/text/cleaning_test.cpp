@@ -39,9 +39,10 @@ TEST_CASE("cleaning: notes go, and supplied characters stay") {
 
 TEST_CASE("cleaning: code and English keep their brackets, also beside Chinese") {
   const Cleaning cleaning = {.unify_punctuation = true, .strip_marks = true};
-  for (const char* kept : {"def f(x, y): return x[0] + {1: g(y)}", "(see [1]) it ends :)", "print(名字)",
-                           "x = [\"山\", (\"水\")]", "Beijing (北京) is old", "● an item", "the α particle",
-                           "今日はいい天気ですね。"}) {
+  for (const char* kept :
+       {"def f(x, y): return x[0] + {1: g(y)}", "(see [1]) it ends :)", "print(名字)",
+        "x = [\"山\", (\"水\")]", "Beijing (北京) is old", "x = 数组[0] + 列表[i]", "def 加(a, b): pass",
+        "使用 {name} 代替", "区间[0,1)上", "● an item", "the α particle", "今日はいい天気ですね。"}) {
     Corpus corpus = lines(kept);
     clean(corpus, cleaning);
     CHECK(corpus.text() == kept);
@@ -86,6 +87,16 @@ TEST_CASE("cleaning: duplicates go before the split, and those of a given valida
   for (const Document pair : {Document{"a", "bc"}, {"ab", "c"}, {"", "abc"}, {"a", "bc"}}) pairs.add(pair);
   clean(pairs, {.drop_duplicates = true});
   CHECK((pairs.size() == 3 && pairs[1] == Document{"ab", "c"} && pairs[2] == Document{"", "abc"}));
+}
+
+TEST_CASE("cleaning: validation text that was left in the corpus goes, but a few shared lines stay") {
+  CleaningReport report;
+  for (const Documents documents : {Documents::file, Documents::line}) {
+    Corpus all = Corpus::from_text("a\nb\nc\nd\ne\nf\n", documents);
+    CHECK_FALSE(leave_out_validation(all, report, Corpus::from_text("c\nx\ny\n", documents)));
+    CHECK(leave_out_validation(all, report, Corpus::from_text("c\nd\n", documents)));
+    CHECK(all.text() == Corpus::from_text("a\nb\ne\nf\n", documents).text());
+  }
 }
 
 TEST_CASE("cleaning: a saved model treats prompts, evaluation text and more training as its corpus") {

@@ -200,7 +200,10 @@ class HttpServer : private httplib::Server {
 
   /// For the failures that cpp-httplib finds.
   static ApiError explain(int status) {
-    if (status == 404) return {404, "no such method and path; the API is under /v1", "unknown_url"};
+    if (status == 404)
+      return {404,
+              "no such method and path; this server has /v1/completions, /v1/chat/completions and /v1/models",
+              "unknown_url"};
     if (exchange().connection.has_timed_out()) return {408, "the request took too long to arrive", "timeout"};
     return {status, "the request is not valid HTTP, or its head is too large"};
   }

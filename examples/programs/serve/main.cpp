@@ -41,11 +41,9 @@ struct Flags {
     app.add_option("--api-key-file", api_key_file, "File that holds the API key (default: $TINYLM_API_KEY)")
         ->check(refuse_empty);
     app.add_flag("--allow-no-key", access.allow_no_key, "Serve other machines without an API key");
-    app.add_option("--allow-host", access.allowed_hosts,
-                   "A name of this server, for Host and Origin; may be repeated")
-        ->check(refuse_empty)
-        ->allow_extra_args(false)
-        ->default_str("");
+    add_list(app, "--allow-host", access.allowed_hosts,
+             "A name of this server, for Host and Origin; may be repeated")
+        ->allow_extra_args(false);
     app.add_option("--blocklist", blocklist_file,
                    "File of phrases, one a line, barred from prompts and output")
         ->check(refuse_empty);

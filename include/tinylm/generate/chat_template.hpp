@@ -95,6 +95,9 @@ class ChatTemplate {
     if (auto layout = detail::recognize_template(text.chat_template, bos_token(model), text.eos_token)) {
       return *std::move(layout);
     }
+    if (dynamic_cast<const BpeTokenizer*>(model.tokenizer.get()) == nullptr)
+      throw ConfigError(
+          "this model has no chat template, and its vocabulary has no tokens to mark the turns of a chat");
     std::string names;
     for (const char* name : chat_format_names) names += message(names.empty() ? "" : ", ", name);
     throw ConfigError(text.chat_template.empty() ? "this model has no chat template"

@@ -17,9 +17,9 @@ namespace tinylm {
 namespace detail {
 
 inline void add_file(Corpus& corpus, const CorpusFiles::Read& file, const CorpusOptions& options) {
-  if (!holds_records(file)) return add_plain_text(corpus, file.path, file.kind.has_value(), options);
-  for_each_record(file.path, *file.kind, options, [&](const nlohmann::json& record) {
-    add_record(corpus, record, options.field);
+  if (!holds_records(file)) return add_plain_text(corpus, file.path, options);
+  for_each_record(file.path, *file.kind, options, [&](const nlohmann::json& record, bool is_only) {
+    (is_only ? add_only_record : add_record)(corpus, record, options.field);
     return true;
   });
 }

@@ -37,7 +37,7 @@ inline bool holds_model_or_run(const std::filesystem::path& folder) {
   const auto holds = [&](const char* name) { return is_present(folder / name); };
   return std::ranges::any_of(std::array{weights_file, shard_index_file, checkpoint_file, "pytorch_model.bin"},
                              holds) ||
-         (holds(record_file) && holds(log_file)) || (holds(config_file) && holds(tokenizer_file));
+         (holds(record_file) && holds(log_file)) || holds(tokenizer_config_file);
 }
 
 /// Whether a model or a run would read a file at this path, or has written it.

@@ -72,7 +72,7 @@ class TextReader {
     std::string text;
     while (text.empty() && !has_ended_) {
       read_bytes();
-      if (std::exchange(holds_return_, false)) text = "\r";
+      if (std::exchange(holds_return_, false)) text.push_back('\r');
       decode_into(text);
       holds_return_ = !has_ended_ && text.ends_with('\r');  // its LF may be in the next block
       if (holds_return_) text.pop_back();
@@ -92,7 +92,7 @@ class TextReader {
     has_ended_ = count == 0;
   }
 
-  /// The block's end may cut a character, so a few bytes that make no sense wait for the next.
+  /// The block's end may cut a character, so bytes that make no sense wait for the next.
   void decode_into(std::string& text) {
     constexpr std::size_t longest_character = 8;
     const std::size_t taken =
@@ -100,13 +100,16 @@ class TextReader {
     if (!converter_) text.append(bytes_, 0, taken);
     bytes_.erase(0, taken);
     offset_ += taken;
-    if (bytes_.size() > (has_ended_ ? 0 : longest_character) || (converter_ && find_invalid_utf8(text)))
+    const bool is_stuck = taken == 0 && bytes_.size() > (has_ended_ ? 0 : longest_character);
+    if (is_stuck || (converter_ && find_invalid_utf8(text)))
       refuse(message("invalid ", encoding_.value_or("UTF-8"), " at byte ", offset_), "GB18030 or UTF-16");
     if (detail::has_forbidden_nul(text, edition_))
       refuse("it holds NUL characters, as UTF-16 does but no text", "UTF-16LE or UTF-16BE");
   }
 
   [[noreturn]] void refuse(const std::string& fault, const char* likely_encodings) const {
+    if (converter_)
+      throw InputError(name_, ": ", fault, "; all files must be in the one `encoding` that is named");
     if (!encoding_) throw InputError(name_, ": ", fault, "; save it as UTF-8");
     throw InputError(name_, ": ", fault,
                      "; if it is in another encoding, name that with `encoding` (such as ", likely_encodings,

@@ -43,7 +43,7 @@ inline std::shared_ptr<const Tokenizer> load_tokenizer(
   const detail::JsonFolder folder = {place,
                                      [&](const std::string& name) { return read_json_file(place / name); }};
   const nlohmann::json config = folder.object(config_file);
-  const bool is_ours = config.contains("end_ids");
+  const bool is_ours = detail::describes_own_model(config);
   std::vector<TokenId> end_ids = is_ours ? std::vector<TokenId>() : detail::generation_end_ids(folder);
   if (end_ids.empty()) {
     end_ids = naming_file(folder.path_of(config_file),

@@ -15,6 +15,7 @@ struct TokenStream {
   std::vector<bool> is_prompt = {};  // tokens that are read but not scored; may end before `ids` does
   /// With prompts, where each document starts. Windows start there, so no completion loses its prompt.
   std::vector<Index> record_starts = {};
+  Edition edition = Edition::latest;  // of its corpus
 
   Index size() const { return std::ssize(ids); }
   bool has_prompts() const { return !record_starts.empty(); }
@@ -51,6 +52,7 @@ inline TokenStream tokenize(Corpus corpus, const Tokenizer& tokenizer, const Tex
   }
   const EncodeOptions options = {.parse_special = parse_special, .allow_unknown = true};
   TokenStream stream;
+  stream.edition = corpus.edition;
   std::vector<TokenId>& ids = stream.ids;
   ids.reserve(corpus.code_points() + 2 * corpus.size() + std::min(corpus.text().size(), piece_bytes));
   const bool has_prompts = corpus.has_prompts();

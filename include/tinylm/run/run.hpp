@@ -64,7 +64,7 @@ class Run {
     try {
       result = trainer_.run({.on_step = callbacks.on_step,
                              .on_evaluation = callbacks.on_evaluation,
-                             .on_best = [&](const TrainProgress&) { save(model_, folder_); },
+                             .on_best = [&](const TrainProgress& now) { keep_best(now); },
                              .should_pause = [&](const TrainProgress& now) { return rest(now, callbacks); }});
     } catch (const NumericError&) {
       flush_logs();  // they show how it came to that
@@ -108,6 +108,17 @@ class Run {
     job.model.text.cleaning = cleaning;
     job.options = saved.recipe.training;
     return *settings;
+  }
+
+  /// The model to fine-tune may be in this very folder, and then stays as it is until a better one comes.
+  void keep_best(const TrainProgress& now) const {
+    const bool may_be_there =
+        now.step == 0 && !options_.start_fingerprint.empty() && is_present(folder_ / weights_file);
+    try {
+      if (may_be_there && ModelFolder(folder_).fingerprint() == options_.start_fingerprint) return;
+    } catch (const FileError&) {  // Then it is a damaged model, which the user has given up.
+    }
+    save(model_, folder_);
   }
 
   void claim_folder() {

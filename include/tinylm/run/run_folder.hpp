@@ -16,7 +16,7 @@ struct RunOptions {
   bool overwrite = false;  // replace a model or a run that is there
   double checkpoint_seconds = 60;
   bool logs_gradients = false;
-  // Only for the record.
+  // For the record.
   std::string commit = {};
   std::vector<std::string> command = {};
   std::string start_fingerprint = {};  // of the model that is fine-tuned

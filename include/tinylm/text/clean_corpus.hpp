@@ -1,9 +1,12 @@
 // Cleans a corpus, and accounts for every document that it drops.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
+#include <utility>
 
 #include "tinylm/text/cleaning.hpp"
 #include "tinylm/text/corpus.hpp"
@@ -43,6 +46,18 @@ inline std::optional<DropReason> reason_to_drop(Document document, const Cleanin
   return std::nullopt;
 }
 
+/// Where `part` stands in `text`, if it does just once. Its start must be rare, which keeps the search
+/// linear.
+inline std::optional<std::size_t> only_place_of(std::string_view part, std::string_view text) {
+  std::optional<std::size_t> place;
+  Index tries = 0;
+  for (std::size_t at = 0; (at = text.find(part.substr(0, 64), at)) != text.npos; ++at) {
+    if (++tries > 100) return std::nullopt;
+    if (text.substr(at).starts_with(part) && std::exchange(place, at)) return std::nullopt;
+  }
+  return place;
+}
+
 }  // namespace detail
 
 /// Keeps the first of equal documents, and none that `valid` holds too.
@@ -57,6 +72,38 @@ inline void drop_duplicates(Corpus& corpus, CleaningReport& report, const Corpus
     if (first == number++) return corpus.add(document);
     report.drop(first < given ? DropReason::in_validation : DropReason::duplicate, document);
   });
+}
+
+/// For validation text that was cut from the corpus and left in it too, as in all.txt beside valid.txt. A few
+/// shared lines, or a text that repeats itself, are no sign of that. Returns whether the corpus held it.
+inline bool leave_out_validation(Corpus& corpus, CleaningReport& report, const Corpus& valid) {
+  if (corpus.edition == Edition::first || corpus.wrapped() != valid.wrapped() || valid.size() == 0)
+    return false;
+  if (!corpus.wrapped()) {
+    const std::optional<std::size_t> start = detail::only_place_of(valid.text(), corpus.text());
+    const bool leaves_text = start && 2 * valid.text().size() <= corpus.text().size();
+    if (leaves_text) corpus.erase(*start, valid.text().size());
+    return leaves_text;
+  }
+  std::unordered_map<std::string, bool> is_in_corpus;
+  const auto joined = [](Document document) {
+    return std::string(document.prompt).append(1, '\0').append(document.text);
+  };
+  for (Index i = 0; i < valid.size(); ++i) is_in_corpus[joined(valid[i])] = false;
+  Index copies = 0;
+  for (Index i = 0; i < corpus.size(); ++i) {
+    const auto found = is_in_corpus.find(joined(corpus[i]));
+    if (found == is_in_corpus.end()) continue;
+    found->second = true;
+    ++copies;
+  }
+  const auto held = std::ranges::count_if(is_in_corpus, [](const auto& entry) { return entry.second; });
+  if (2 * held <= std::ssize(is_in_corpus) || 2 * copies > corpus.size()) return false;
+  corpus.drain([&](Document document) {
+    is_in_corpus.contains(joined(document)) ? report.drop(DropReason::in_validation, document)
+                                            : corpus.add(document);
+  });
+  return true;
 }
 
 /// Rewrites first, so that a poem and its copy in another script or with a note count as duplicates.

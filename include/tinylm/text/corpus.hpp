@@ -49,6 +49,8 @@ class Corpus {
   Cleaning cleaning;
   /// The rules by which it was read, and by which it will be cleaned and split.
   Edition edition = Edition::latest;
+  /// Records that were skipped when it was read, since their text was blank.
+  Index blank_records = 0;
 
   /// Whether each document goes between <bos> and <eos>. If not, all the text is a single document.
   bool wrapped() const { return documents_ != Documents::file; }
@@ -120,6 +122,12 @@ class Corpus {
     end.buffer_ = buffer_.substr(start);
     buffer_.resize(start);
     return end;
+  }
+
+  /// Takes `count` bytes out of running text.
+  void erase(std::size_t start, std::size_t count) {
+    if (wrapped()) throw ConfigError("only running text can be cut at a byte");
+    buffer_.erase(start, count);
   }
 
   /// Empties the corpus into `visit`, which may add to it again, and frees the memory on the way. So what is

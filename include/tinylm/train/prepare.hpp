@@ -98,9 +98,8 @@ inline Dataset tokenize(CorpusSplit split, const Tokenizer& tokenizer, const Tex
     throw ConfigError(
         "records and running text cannot validate each other; pass `documents` line or paragraph");
   }
-  const Edition edition = split.train.edition;
   return {tokenize(std::move(split.train), tokenizer, format, parse_special),
-          tokenize(std::move(split.valid), tokenizer, format, parse_special), split.is_held_out, edition};
+          tokenize(std::move(split.valid), tokenizer, format, parse_special), split.is_held_out};
 }
 
 /// A part that we held out must fill a window, or its loss would say little.

@@ -17,7 +17,6 @@ struct Dataset {
   TokenStream train;
   TokenStream valid = {};    // may be empty
   bool is_held_out = false;  // whether `valid` was cut from the corpus rather than given
-  Edition edition = Edition::latest;
 };
 
 template <class Scalar>

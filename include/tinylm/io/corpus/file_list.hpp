@@ -15,7 +15,16 @@
 
 namespace tinylm {
 
-enum class SkipReason { held_out, model, about_the_folder, no_text_field, not_plain, other_kind };
+enum class SkipReason {
+  held_out,
+  model,
+  about_the_folder,
+  no_text_field,
+  not_plain,
+  other_kind,
+  empty,
+  repeated
+};
 
 struct CorpusFiles {
   struct Read {
@@ -46,13 +55,13 @@ class CorpusLister {
     const std::size_t read_before = files.read.size(), skipped_before = files.skipped.size();
     if (std::error_code ignored; source != "-" && is_directory(source, ignored)) {
       add_folder(source);
-      if (files.read.size() == read_before) check_is_held_out(source, skipped_before);
+      if (files.read.size() == read_before) explain_lack_of_text(source, skipped_before);
     } else if (const auto way = way_to_text(source); way && !options_.read_as) {
       throw InputError(source.string(), " is ", *way);
     } else if (is_held_out(source)) {
       files.skipped.push_back({source, SkipReason::held_out});
     } else {
-      files.read.push_back({source, kind_of(source), source});
+      take(source, source);
     }
   }
 
@@ -60,6 +69,15 @@ class CorpusLister {
 
  private:
   bool is_first_edition() const { return options_.edition == Edition::first; }
+
+  /// A second copy of a text would put its held-out part into training.
+  void take(const Path& file, const Path& source) {
+    std::error_code is_absent;
+    const Path real = canonical(file, is_absent);
+    if (!is_absent && !is_first_edition() && !taken_.insert(real).second)
+      return files.skipped.push_back({file, SkipReason::repeated});
+    files.read.push_back({file, kind_of(file), source});
+  }
 
   std::optional<FileKind> kind_of(const Path& file) const {
     if (options_.read_as) return options_.read_as;
@@ -82,15 +100,18 @@ class CorpusLister {
     });
 
     std::vector<std::optional<SkipReason>> reasons;
-    bool has_records = options_.documents == Documents::record;
+    Index records_over_markdown = 0;  // in bytes: Markdown that records outweigh is their documentation
     for (const Path& file : found) {
-      reasons.push_back(reason_to_skip(file));
-      has_records = has_records || (!reasons.back() && kind_of(file) != FileKind::text);
+      if (reasons.emplace_back(reason_to_skip(file)) || options_.read_as == FileKind::text) continue;
+      std::error_code has_no_size;
+      const auto bytes = static_cast<Index>(file_size(file, has_no_size));
+      records_over_markdown += is_markdown(file) ? -bytes : kind_of(file) != FileKind::text ? bytes : 0;
     }
     for (std::size_t i = 0; i < found.size(); ++i) {
-      if (!reasons[i] && has_records && is_markdown(found[i])) reasons[i] = SkipReason::about_the_folder;
+      const bool is_about_records = records_over_markdown > 0 || kind_of(found[i]) != FileKind::text;
+      if (!reasons[i] && is_markdown(found[i]) && is_about_records) reasons[i] = SkipReason::about_the_folder;
       if (reasons[i]) files.skipped.push_back({found[i], *reasons[i]});
-      if (!reasons[i]) files.read.push_back({found[i], kind_of(found[i]), folder});
+      if (!reasons[i]) take(found[i], folder);
     }
   }
 
@@ -124,17 +145,25 @@ class CorpusLister {
     if (!is_known) return SkipReason::other_kind;
     if (is_held_out(file)) return SkipReason::held_out;
     if (is_markdown(file) || kind_of(file) == FileKind::text) return std::nullopt;
-    return has_a_text_field(file) ? std::nullopt : std::optional(SkipReason::no_text_field);
+    return fault_of_records(file);
   }
 
-  bool has_a_text_field(const Path& file) const {
-    if (std::error_code ignored; is_fifo(file, ignored)) return true;  // a look would use it up
-    bool found = true;  // in a file without records, nothing is missing
-    for_each_record(file, *kind_of(file), options_, [&](const nlohmann::json& record) {
-      found = has_text(record, options_.field);
-      return !found && *kind_of(file) == FileKind::json;  // all rows of a table have the same columns
-    });
-    return found;
+  /// It reads up to the first record with text, and of a table only the header.
+  std::optional<SkipReason> fault_of_records(const Path& file) const {
+    if (std::error_code ignored; is_fifo(file, ignored)) return std::nullopt;  // a look would use it up
+    std::optional<SkipReason> fault = SkipReason::empty;
+    const auto lacks_text = [&](const nlohmann::json& record) {
+      fault = has_text(record, options_.field) ? std::nullopt : std::optional(SkipReason::no_text_field);
+      return fault.has_value();
+    };
+    TextReader text(file, options_.encoding);
+    if (kind_of(file) == FileKind::json) {
+      JsonRecords(text).for_each(lacks_text);
+    } else if (const auto header = TableRecords(text, *kind_of(file), options_.field).blank_record();
+               !header.is_null()) {
+      lacks_text(header);
+    }
+    return fault;
   }
 
   bool is_held_out(const Path& file) const {
@@ -144,19 +173,20 @@ class CorpusLister {
   }
 
   /// Refuses a folder that gave nothing, by the skipped file that came closest to being text.
-  void check_is_held_out(const Path& folder, std::size_t first) const {
+  void explain_lack_of_text(const Path& folder, std::size_t first) const {
     const auto skipped = std::span(files.skipped).subspan(first);
     const auto one_that = [&](SkipReason reason) {
       const auto found = std::ranges::find(skipped, reason, &CorpusFiles::Skipped::reason);
       return found == skipped.end() ? nullptr : &found->path;
     };
-    if (one_that(SkipReason::held_out) != nullptr) return;
+    if (one_that(SkipReason::held_out) != nullptr || one_that(SkipReason::repeated) != nullptr) return;
     if (const Path* file = one_that(SkipReason::not_plain))
       throw InputError(folder.string(), " holds no text to read: ", file->string(), " is ",
                        *way_to_text(*file));
     if (const Path* file = one_that(SkipReason::no_text_field)) {
-      for_each_record(*file, *kind_of(*file), options_,
-                      [&](const nlohmann::json& record) -> bool { refuse_record(record, options_.field); });
+      for_each_record(*file, *kind_of(*file), options_, [&](const nlohmann::json& record, bool) -> bool {
+        refuse_record(record, options_.field);
+      });
     }
     const Path* other = one_that(SkipReason::other_kind);
     throw InputError(folder.string(), " holds no .txt, .md, .json, .jsonl, .csv or .tsv file with text",
@@ -166,6 +196,7 @@ class CorpusLister {
   }
 
   const CorpusOptions& options_;
+  std::set<Path> taken_;
 };
 
 }  // namespace detail

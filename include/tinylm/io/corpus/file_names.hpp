@@ -52,7 +52,7 @@ inline std::optional<std::string_view> way_to_text(const std::filesystem::path& 
 /// Such as README_zh.md, LICENSE-MIT.txt or requirements.txt: about the folder, and no part of its text.
 inline bool describes_its_folder(const std::filesystem::path& file) {
   const std::string stem = ascii_lower_case(file.stem().string());
-  const std::string first_word = stem.substr(0, stem.find_first_of(".-_ "));
+  const std::string first_word = stem.substr(0, stem.find_first_of(".-_"));
   return is_among(first_word, {"readme", "license", "licence", "licenses", "copying"}) ||
          is_among(stem, {"notice", "unlicense", "changelog", "contributing", "code_of_conduct",
                          "requirements", "cmakelists"});

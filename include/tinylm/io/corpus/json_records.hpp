@@ -38,6 +38,9 @@ class JsonRecords : private std::streambuf {
     }
   }
 
+  /// For `visit` to ask: whether the file is that one object and no more.
+  bool is_only_record() const { return is_only_record_; }
+
  private:
   template <class Visit>
   bool read_record(Index number, const Visit& visit) {
@@ -53,11 +56,14 @@ class JsonRecords : private std::streambuf {
       // Without the parser's own line number, which counts from the record's start.
       const std::string reason = json_error_reason(error);
       const std::size_t colon = reason.find(": ");
-      refuse(place(number, first_line), colon == std::string::npos ? reason : reason.substr(colon + 2));
+      const char* hint =
+          reason.ends_with("invalid literal") ? "; JSON has no NaN, None or single quotes" : "";
+      refuse(place(number, first_line), reason.substr(colon == std::string::npos ? 0 : colon + 2) + hint);
     } catch (const FileError& error) {
       throw FileError(place(number, first_line), ": ", error.what());
     }
     limits_.reset();
+    is_only_record_ = ++records_ == 1 && number == 0 && is_at_end();
     try {
       return visit(record);
     } catch (const InputError& error) {
@@ -114,7 +120,8 @@ class JsonRecords : private std::streambuf {
   char* counted_ = nullptr;  // `line_` includes the line ends before this place in the block
   Index line_ = 1;
   std::optional<JsonLimits> limits_;  // inside a record
-  Index record_bytes_ = 0;
+  Index record_bytes_ = 0, records_ = 0;
+  bool is_only_record_ = false;
 };
 
 }  // namespace tinylm::detail

@@ -1,10 +1,13 @@
 // Adds a file of plain text to a corpus, a block at a time.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
 #include <string>
 #include <string_view>
 
+#include "tinylm/io/corpus/file_names.hpp"
 #include "tinylm/io/corpus_options.hpp"
 #include "tinylm/io/json/file.hpp"
 #include "tinylm/io/text_file.hpp"
@@ -18,6 +21,22 @@ inline bool starts_like_json(std::string_view text) {
     if (byte != ' ' && byte != '\n' && byte != '\t') start += byte;
   }
   return start.starts_with("{\"") || start.starts_with("[{\"") || start.starts_with("[\"");
+}
+
+inline bool starts_with_a_record(std::string_view text) {
+  return starts_like_json(text) && nlohmann::json::accept(text.substr(0, text.find('\n')));
+}
+
+/// Whether the first line is a header such as id,text.
+inline bool starts_like_a_table(std::string_view text) {
+  std::string line = ascii_lower_case(text.substr(0, std::min<std::size_t>(text.find('\n'), 1000)));
+  std::erase(line, '"');
+  std::ranges::replace_if(
+      line, [](char byte) { return byte == ';' || byte == '\t'; }, ',');
+  if (line.find(' ') != line.npos || line.find(',') == line.npos) return false;
+  return std::ranges::any_of(std::array{",text,", ",content,", ",completion,"}, [&](const char* column) {
+    return message(",", line, ",").find(column) != line.npos;
+  });
 }
 
 /// `block` is the file's first.
@@ -49,15 +68,18 @@ inline void add_lines_or_paragraphs(Corpus& corpus, TextReader& file, std::strin
   corpus.add_text(unfinished, documents);
 }
 
-/// Unless its name or the user says that it is text, JSON is refused rather than learned with its braces.
-inline void add_plain_text(Corpus& corpus, const std::filesystem::path& path, bool is_known_as_text,
-                           const CorpusOptions& options) {
+/// Unless the user says that it is text, records are refused rather than learned with their braces and
+/// commas.
+inline void add_plain_text(Corpus& corpus, const std::filesystem::path& path, const CorpusOptions& options) {
   TextReader file(path, options.encoding, options.edition);
   std::string block = file.next_block();
   refuse_lfs_pointer(block, file.name());
-  if (!is_known_as_text && options.edition != Edition::first && starts_like_json(block)) {
-    throw InputError(file.name(), " looks like JSON: pass `read_as` json to read its records, ",
-                     "or `read_as` text to take it as it stands");
+  const bool is_json =
+      kind_by_name(path, options.edition) ? starts_with_a_record(block) : starts_like_json(block);
+  if ((is_json || starts_like_a_table(block)) && !options.read_as && options.edition != Edition::first) {
+    throw InputError(file.name(), " looks like ",
+                     is_json ? "JSON: pass `read_as` json" : "a table: pass `read_as` csv or tsv",
+                     " to read its records, or `read_as` text to take it as it stands");
   }
   if (options.documents == Documents::file)
     return add_running_text(corpus, file, std::move(block), options.ends_last_line);

@@ -26,16 +26,33 @@ inline bool has_value(const nlohmann::json& record, const std::string& name) {
   return record.contains(name) && !record[name].is_null();
 }
 
-/// "completion" for a record that has a prompt too.
+/// The first that is filled in, since a table has all its columns in each row. "completion" for a record that
+/// has a prompt too.
 inline std::optional<std::string> text_field_of(const nlohmann::json& record, const std::string& chosen) {
   if (!chosen.empty()) return record.contains(chosen) ? std::optional(chosen) : std::nullopt;
-  if (has_value(record, "prompt") && has_value(record, "completion")) return "completion";
-  std::optional<std::string> left_empty;
+  const auto is_filled = [&](const char* name) {
+    return record.contains(name) && !record[name].empty() && record[name] != "";
+  };
+  const bool is_pair = has_value(record, "prompt") && record.contains("completion");
+  if (is_pair && is_filled("completion")) return "completion";
+  std::optional<std::string> left_empty = is_pair ? std::optional("completion") : std::nullopt;
   for (const char* name : usual_text_fields) {
-    if (has_value(record, name)) return name;
+    if (is_filled(name)) return name;
     if (record.contains(name)) left_empty = name;
   }
   return left_empty;
+}
+
+/// The turns of a chat are no documents of their own.
+inline bool is_conversation(const nlohmann::json& value) {
+  return value.is_array() && !value.empty() && (value[0].contains("role") || value[0].contains("from"));
+}
+
+inline void refuse_conversation(const nlohmann::json& value, const std::string& name) {
+  if (!is_conversation(value)) return;
+  throw InputError("'", name,
+                   "' holds the turns of a chat, which cannot be read as text; write each answer as a ",
+                   "record with a 'prompt' and a 'completion'");
 }
 
 inline bool holds_records(const nlohmann::json& value) {
@@ -47,13 +64,23 @@ inline std::string field_inside(const nlohmann::json& inner, const std::string& 
   return inner.contains(chosen) ? chosen : "";
 }
 
+/// The list of records that have `field`, in a wrapper such as {"data": [...]}; null if there is none.
+inline const nlohmann::json* wrapped_records(const nlohmann::json& record, const std::string& field) {
+  for (const nlohmann::json& value : record) {
+    if (record.is_object() && value.is_array() && holds_records(value) && value[0].contains(field))
+      return &value;
+  }
+  return nullptr;
+}
+
 /// Whether `field`, or else a usual one, leads to text or to the place where a blank record would have it.
 inline bool has_text(const nlohmann::json& record, const std::string& field) {
   if (record.is_string()) return field.empty();
   const std::optional<std::string> name = text_field_of(record, field);
-  if (!name) return false;
+  if (!name) return wrapped_records(record, field) != nullptr;
   const nlohmann::json& value = record[*name];
   const nlohmann::json& first = value.is_array() && !value.empty() ? value[0] : value;
+  if (value.contains("0")) return value["0"].is_string();  // a column
   if (holds_records(value)) return has_text(first, field_inside(first, field));
   return first.is_string() || value.empty();
 }
@@ -65,13 +92,22 @@ inline bool has_text(const nlohmann::json& record, const std::string& field) {
     throw InputError("a record needs ", wanted, ", but this one is of type ", record.type_name());
   constexpr std::size_t longest_list = 200;
   std::string usable;
+  const auto consider = [&](const std::string& name) {
+    if (usable.size() < longest_list && has_text(record, name))
+      usable += (usable.empty() ? "" : ", ") + shown(name);
+  };
   for (const auto& entry : record.items()) {
-    if (usable.size() < longest_list && !entry.value().is_null() && has_text(record, entry.key()))
-      usable += (usable.empty() ? "" : ", ") + shown(entry.key());
+    refuse_conversation(entry.value(), entry.key());
+    if (!entry.value().is_null()) consider(entry.key());
+    if (!entry.value().is_array() || !holds_records(entry.value()) || has_text(record, entry.key())) continue;
+    for (const auto& inner : entry.value()[0].items()) {
+      if (inner.value().is_string()) consider(inner.key());
+    }
   }
   if (usable.empty()) throw InputError("a record needs ", wanted, ", but this one holds no text");
   throw InputError("a record needs ", wanted, ", but this one has ", usable,
-                   "; name the one with the text as `field`, or leave this file out");
+                   "; name the one with the text as `field`, rename a question and its answer to 'prompt' "
+                   "and 'completion', or leave this file out");
 }
 
 /// A string, or a list of them with nothing between.
@@ -92,12 +128,20 @@ inline std::string text_of(const nlohmann::json& value, const std::string& name,
 /// A book's chapters, which are records in the place of its text, are each a document.
 inline void add_record(Corpus& corpus, const nlohmann::json& record, const std::string& field) {
   const auto add = [&](const std::string& prompt, const std::string& text) {
-    if (!is_blank(prompt) || !is_blank(text)) corpus.add({prompt, text});
+    if (!is_blank(text) || (corpus.edition == Edition::first && !is_blank(prompt)))
+      return corpus.add({prompt, text});
+    ++corpus.blank_records;
   };
   if (record.is_string() && field.empty()) return add("", text_of(record, "text", corpus.edition));
   const std::optional<std::string> name = text_field_of(record, field);
+  if (const nlohmann::json* wrapped = name ? nullptr : wrapped_records(record, field)) {
+    refuse_conversation(*wrapped, "the list");
+    for (const nlohmann::json& inner : *wrapped) add_record(corpus, inner, field);
+    return;
+  }
   if (!name) refuse_record(record, field);
   const nlohmann::json& value = record[*name];
+  refuse_conversation(value, *name);
   const bool is_pair = field.empty() && name == "completion";
   if (is_pair || !holds_records(value)) {
     return add(is_pair ? text_of(record["prompt"], "prompt", corpus.edition) : "",
@@ -105,6 +149,28 @@ inline void add_record(Corpus& corpus, const nlohmann::json& record, const std::
   }
   if (value.is_object()) return add_record(corpus, value, field_inside(value, field));
   for (const nlohmann::json& inner : value) add_record(corpus, inner, field_inside(inner, field));
+}
+
+/// A file of one object may be a table by columns, as pandas and datasets write it: {"text": ["a", "b"]}.
+/// The lists of chinese-poetry are the lines of one text instead.
+inline void add_only_record(Corpus& corpus, const nlohmann::json& record, const std::string& field) {
+  const std::string name = text_field_of(record, field).value_or("");
+  const bool may_be_a_column = !name.empty() && name != "paragraphs" && name != "content" && name != "para" &&
+                               corpus.edition != Edition::first;
+  const auto is_cell = [](const nlohmann::json& value) { return value.is_string() || value.is_null(); };
+  const bool is_column = may_be_a_column && (record[name].is_array() || record[name].contains("0")) &&
+                         std::all_of(record[name].begin(), record[name].end(), is_cell);
+  if (!is_column) return add_record(corpus, record, field);
+
+  const bool is_pair = field.empty() && name == "completion";
+  if (is_pair && record["prompt"].size() != record[name].size())
+    throw InputError("'prompt' and 'completion' differ in length");
+  auto prompt = record[is_pair ? "prompt" : name].begin();
+  for (const nlohmann::json& text : record[name]) {
+    nlohmann::json row = {{name, text}};
+    if (is_pair) row["prompt"] = *prompt++;
+    add_record(corpus, row, field);
+  }
 }
 
 }  // namespace tinylm::detail

@@ -18,7 +18,18 @@ class TableRecords {
  public:
   /// `field` names the column with the text, if it has none of the usual names.
   TableRecords(TextReader& text, FileKind kind, std::string field)
-      : text_(text), field_(std::move(field)), separator_(kind == FileKind::tsv ? '\t' : ',') {}
+      : text_(text),
+        field_(std::move(field)),
+        is_tsv_(kind == FileKind::tsv),
+        separator_(is_tsv_ ? '\t' : ',') {}
+
+  /// The header as a record with empty cells; null if there is none.
+  nlohmann::json blank_record() {
+    nlohmann::json record;
+    if (!read_header()) return record;
+    for (const std::string& name : columns_) record[name] = "";
+    return record;
+  }
 
   /// Calls `visit` with each row after the header until it returns false, and puts the row's place before any
   /// InputError.
@@ -53,6 +64,9 @@ class TableRecords {
       separator_ = first_separator();
     }
     if (!read_row()) return false;
+    skips_spaces_ =
+        cells_.size() > 1 && std::all_of(cells_.begin() + 1, cells_.end(),
+                                         [](const std::string& cell) { return cell.starts_with(' '); });
     for (const std::string& cell : cells_) columns_.push_back(column_name(cell));
     for (const std::string& name : columns_) {
       if (is_text_field(name, field_) && std::ranges::count(columns_, name) > 1)
@@ -107,11 +121,12 @@ class TableRecords {
   /// Stops before the separator or the line's end. Most TSV files quote nothing, so a quote there may be
   /// text.
   std::string read_cell() {
+    while (skips_spaces_ && peek(0) == ' ') advance(1);
     std::size_t length = 0;
     while (peek(length) == ' ') ++length;
-    if (peek(length) == '"' && (length == 0 || separator_ != '\t')) {
+    if (peek(length) == '"' && (length == 0 || !is_tsv_)) {
       if (std::optional<std::string> cell = read_quoted(length + 1)) return *std::move(cell);
-      if (separator_ != '\t' && length == 0) {
+      if (!is_tsv_ && length == 0) {
         throw FileError(place(), ": a quoted cell is not closed, or goes on after its closing quote; ",
                         "a quote inside one is written twice");
       }
@@ -129,9 +144,22 @@ class TableRecords {
       cell += static_cast<char>(peek(at));
     }
     while (peek(at) == ' ') ++at;
-    if (!ends_cell(peek(at))) return std::nullopt;
+    if (!ends_cell(peek(at)) || (is_tsv_ && spans_whole_rows(cell))) return std::nullopt;
     advance(at);
     return cell;
+  }
+
+  /// Whether each line break in it would end a full row, so that its two quotes belong to the text of two
+  /// rows.
+  bool spans_whole_rows(std::string_view cell) const {
+    std::size_t cells = cells_.size() + 1, breaks = 0;
+    for (const char byte : cell) {
+      cells += byte == separator_ ? 1 : 0;
+      if (byte != '\n') continue;
+      if (std::exchange(cells, 1) != columns_.size()) return false;
+      ++breaks;
+    }
+    return breaks > 0 && columns_.size() > 1;
   }
 
   bool ends_cell(int byte) const { return byte == separator_ || byte == '\n' || byte == end_of_file; }
@@ -156,6 +184,8 @@ class TableRecords {
 
   TextReader& text_;
   std::string field_;
+  bool skips_spaces_ = false;  // after a separator, if the header has them too
+  bool is_tsv_;
   char separator_;
   std::string buffer_;
   std::size_t next_ = 0;  // in the buffer

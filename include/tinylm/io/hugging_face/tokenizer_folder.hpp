@@ -12,13 +12,17 @@
 
 namespace tinylm::detail {
 
+inline bool describes_own_model(const nlohmann::json& config) {
+  return config.value("model_type", nlohmann::json()) == own_model_type;
+}
+
 class TokenizerFolder {
  public:
   using Json = nlohmann::json;
 
   /// `config` is the folder's config.json, or an empty object.
   TokenizerFolder(const JsonFolder& folder, const Json& config)
-      : folder_(folder), config_(config), is_ours_(config.value("model_type", Json()) == own_model_type) {
+      : folder_(folder), config_(config), is_ours_(describes_own_model(config)) {
     settings_ =
         is_ours_ ? object_field(config, "tokenizer_settings") : read_tokenizer_settings(folder, config);
     const bool has_old_form = !is_ours_ && !folder.has(tokenizer_file) && folder.has(vocab_file);

@@ -135,7 +135,7 @@ inline nlohmann::json run_settings(const TrainingJob& job) {
   return {{"model", model},
           {"training", detail::write_setting(training)},
           {"preset", detail::write_setting(job.choices ? job.choices->preset : std::nullopt)},
-          {"edition", static_cast<int>(job.data.edition)},
+          {"edition", static_cast<int>(job.data.train.edition)},
           {"data",
            {{"vocabulary", detail::describe_vocabulary(*job.model.tokenizer)},
             {"training_text", detail::describe_text(job.data.train)},

@@ -91,8 +91,8 @@ inline Index unify_punctuation(std::u32string& text, Edition edition = Edition::
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char32_t character = text[i], wide = detail::full_width(character);
     const char32_t before = result.empty() ? 0 : result.back(), after = text[i + 1];
-    const bool opens_foreign =
-        character == U'(' && edition != Edition::first && !surroundings.is_in_chinese(after);
+    const bool opens_foreign = character == U'(' && edition != Edition::first &&
+                               !(surroundings.is_in_chinese(after) && is_chinese(after));
     const bool is_foreign = opens_foreign || (character == U')' && foreign_brackets > 0);
     if (is_foreign) foreign_brackets += opens_foreign ? 1 : -1;
     if (character == U'\n') foreign_brackets = 0;
@@ -119,7 +119,7 @@ inline Index unify_punctuation(std::u32string& text, Edition edition = Edition::
 inline Index strip_editors_marks(std::u32string& text, Edition edition = Edition::latest) {
   constexpr char32_t erased = 0x110000;  // no character; erasing in place would take quadratic time
   struct Bracket {
-    std::size_t place;  // in `result`
+    std::size_t place, place_in_text;  // the first in `result`
     detail::Surroundings before;
   };
   Index removed = 0;
@@ -127,6 +127,7 @@ inline Index strip_editors_marks(std::u32string& text, Edition edition = Edition
   std::vector<Bracket> open;
   detail::Surroundings surroundings;
   bool follows_note = false;
+  std::size_t chinese_end = 0;  // in `text`, after the latest Chinese character
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char32_t character = text[i];
     // In 山。（注）。 the note has a full stop of its own, and in 山。。 only that is left of it.
@@ -137,13 +138,16 @@ inline Index strip_editors_marks(std::u32string& text, Edition edition = Edition
     }
     const std::size_t kind = open.empty() ? 0 : detail::opening_brackets.find(result[open.back().place]);
     if (!open.empty() && character == detail::closing_brackets[kind]) {
-      const auto [place, before] = open.back();
+      const auto [place, place_in_text, before] = open.back();
       open.pop_back();
       const bool touches_chinese =
           before.is_in_chinese(text[i + 1]) || (before.starts_a_line() && surroundings.follows_chinese());
-      if (touches_chinese || edition == Edition::first) {
-        follows_note = kind < detail::note_brackets ||
-                       detail::is_footnote_number(std::u32string_view(result).substr(place + 1));
+      const std::u32string_view inside = std::u32string_view(result).substr(place + 1);
+      // Narrow brackets around anything else are code or a link: 数组[i], 加(a, b).
+      const bool holds_a_mark = character > 0x7F || chinese_end > place_in_text ||
+                                (detail::is_footnote_number(inside) && !inside.empty() && inside != U"0");
+      if ((touches_chinese && holds_a_mark) || edition == Edition::first) {
+        follows_note = kind < detail::note_brackets || detail::is_footnote_number(inside);
         if (follows_note) {
           result.resize(place);
         } else {
@@ -156,10 +160,11 @@ inline Index strip_editors_marks(std::u32string& text, Edition edition = Edition
     } else if (character == U'\n') {
       open.clear();
     } else if (!is_chinese(character) && detail::is_one_of(character, detail::opening_brackets)) {
-      open.push_back({result.size(), surroundings});
+      open.push_back({result.size(), i, surroundings});
     }
     result += character;
     surroundings.pass(character);
+    if (is_chinese(character)) chinese_end = i + 1;
   }
   std::erase(result, erased);
   text = std::move(result);
@@ -184,7 +189,8 @@ inline bool has_gaps(std::u32string_view text, Edition edition = Edition::latest
     if (edition == Edition::first) {
       if (opens || closes || detail::stands_for_a_character(character)) return true;
     } else if (opens) {
-      if (surroundings.is_in_chinese(next)) return true;
+      const bool opens_code = character < 0x7F && next >= U' ' && next < 0x7F;
+      if (surroundings.is_in_chinese(next) && !opens_code) return true;
       ++foreign_brackets;
     } else if (closes && foreign_brackets > 0) {
       --foreign_brackets;

@@ -28,6 +28,10 @@ struct RecordWindows {
   Index continued = 0;  // records that need several windows
 
   RecordWindows(const TokenStream& text, Index context) {
+    if (text.edition == Edition::first) {
+      starts = text.record_starts;
+      return;
+    }
     Index needed = std::numeric_limits<Index>::max();
     for (Index i = 0; i < std::ssize(text.record_starts); ++i) {
       const Index start = text.record_starts[i], length = text.record_length(i);
