@@ -62,6 +62,11 @@ foreach(example train_and_generate check_one_layer)
   target_link_libraries(${example} PRIVATE tinylm_flags)
 endforeach()
 
+foreach(example own_block classifier training_loop)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE tinylm_flags)
+endforeach()
+
 # A program of several files has a folder of its own.
 file(GLOB folders CONFIGURE_DEPENDS programs/*/CMakeLists.txt)
 foreach(folder ${folders})

@@ -16,8 +16,8 @@
   instantiate class tinylm::Muon<Scalar>;                                                      \
   instantiate class tinylm::TrainingStep<Scalar>;                                              \
   instantiate std::vector<tinylm::InstructionSet> tinylm::detail::detect_instruction_sets<>(); \
-  instantiate tinylm::LanguageModel tinylm::detail::load_from<>(const tinylm::ModelFolder&,    \
-                                                                const tinylm::LoadOptions&);
+  instantiate tinylm::LanguageModel tinylm::detail::load_from<tinylm::Transformer<float>>(     \
+      const tinylm::ModelFolder&, const tinylm::LoadOptions&);
 // NOLINTEND(bugprone-macro-parentheses)
 
 TINYLM_FOR_EACH_TEMPLATE(extern template, float)

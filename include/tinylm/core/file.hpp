@@ -63,13 +63,17 @@ class InputFile {
   explicit InputFile(std::filesystem::path path)
       : path_(std::move(path)), file_(detail::open_for_reading(path_)), size_(file_->size()) {}
 
+  /// A file in memory, which must outlive this. `path` only names it.
+  InputFile(std::filesystem::path path, std::string_view bytes)
+      : path_(std::move(path)), size_(std::ssize(bytes)), memory_(bytes) {}
+
   const std::filesystem::path& path() const { return path_; }
   Index size() const { return size_; }
 
   /// Fills `bytes` from `offset` on, or throws. Any number of threads may call it at once.
   void read_at(Index offset, std::span<std::byte> bytes) const {
     while (!bytes.empty()) {
-      const Index count = file_->read_some_at(offset, bytes);
+      const Index count = file_ ? file_->read_some_at(offset, bytes) : copy_from_memory(offset, bytes);
       if (count == 0) throw FileError(path_.string(), " is truncated: it has no byte ", offset);
       offset += count;
       bytes = bytes.subspan(count);
@@ -77,9 +81,15 @@ class InputFile {
   }
 
  private:
+  Index copy_from_memory(Index offset, std::span<std::byte> bytes) const {
+    return static_cast<Index>(
+        memory_.copy(reinterpret_cast<char*>(bytes.data()), bytes.size(), std::min(offset, size_)));
+  }
+
   std::filesystem::path path_;
-  std::unique_ptr<SystemFile> file_;
+  std::unique_ptr<SystemFile> file_;  // null for one in memory
   Index size_;
+  std::string_view memory_;
 };
 
 /// Whether they are one file, or copies. Never true of a pipe, which a look would use up.

@@ -27,7 +27,7 @@ struct ChatOptions {
 class ChatTemplate {
  public:
   /// Throws a ConfigError if the template is not one of those, and `options` name no format.
-  explicit ChatTemplate(const LanguageModel& model, const ChatOptions& options = {})
+  explicit ChatTemplate(LanguageModelView model, const ChatOptions& options = {})
       : tokenizer_(model.tokenizer),
         cleaning_(model.text.cleaning),
         layout_(options.chat_format ? named_layout(*options.chat_format, model) : recognized_layout(model)),
@@ -71,7 +71,7 @@ class ChatTemplate {
 
  private:
   /// A model that stored no name for it has its begin token, unless that is the start of every turn.
-  static std::string bos_token(const LanguageModel& model) {
+  static std::string bos_token(LanguageModelView model) {
     const TextFormat& text = model.text;
     if (text.follows_tokenizer || !text.bos_token.empty()) return text.bos_token;
     if (!text.begin_id || !model.tokenizer->is_special(*text.begin_id)) return "";
@@ -80,7 +80,7 @@ class ChatTemplate {
   }
 
   /// It begins as any prompt of this model does.
-  static detail::ChatLayout named_layout(ChatFormat format, const LanguageModel& model) {
+  static detail::ChatLayout named_layout(ChatFormat format, LanguageModelView model) {
     detail::ChatLayout layout = detail::layout_of(format);
     layout.lead = model.tokenizer->decode(model.text.prefix(*model.tokenizer, model.text.is_wrapped()), true);
     if (layout.lead == layout.markers.start) layout.lead.clear();
@@ -90,7 +90,7 @@ class ChatTemplate {
     return layout;
   }
 
-  static detail::ChatLayout recognized_layout(const LanguageModel& model) {
+  static detail::ChatLayout recognized_layout(LanguageModelView model) {
     const TextFormat& text = model.text;
     if (auto layout = detail::recognize_template(text.chat_template, bos_token(model), text.eos_token)) {
       return *std::move(layout);

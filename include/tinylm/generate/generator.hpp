@@ -28,14 +28,16 @@ struct BatchOptions {
 /// For one thread at a time. The model must outlive it.
 class Generator {
  public:
-  explicit Generator(const LanguageModel& model, const BatchOptions& options = {})
+  explicit Generator(LanguageModelView model, const BatchOptions& options = {})
       : model_(model), options_(options), allowed_bytes_(options.cache_bytes), kept_(options.kept_sequences) {
+    model.network.check_is_causal("generating");
     check_count("max_sequences", options.max_sequences, 1);
     check_count("prefill_rows", options.prefill_rows, 1);
     check_count("kept_sequences", options.kept_sequences, 0);
   }
 
-  explicit Generator(LanguageModel&&, const BatchOptions& = {}) = delete;
+  template <class Network>
+  explicit Generator(LanguageModelOf<Network>&&, const BatchOptions& = {}) = delete;
 
   std::shared_ptr<Sequence> add(std::vector<TokenId> prompt, const SamplingOptions& sampling = {},
                                 GenerateOptions options = {}) {
@@ -257,7 +259,7 @@ class Generator {
     }
   }
 
-  const LanguageModel& model_;
+  LanguageModelView model_;
   BatchOptions options_;
   Index allowed_bytes_;  // for caches: less than the option says, after memory has run out
   std::list<std::shared_ptr<Sequence>> waiting_;
@@ -270,7 +272,7 @@ class Generator {
 };
 
 /// Continues one prompt. Keep a Generator instead to reuse what earlier calls have computed.
-inline Completion generate(const LanguageModel& model, std::string_view prompt,
+inline Completion generate(LanguageModelView model, std::string_view prompt,
                            const SamplingOptions& sampling = {}, const GenerateOptions& options = {}) {
   return Generator(model).generate(prompt, sampling, options);
 }

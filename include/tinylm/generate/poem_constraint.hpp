@@ -43,7 +43,7 @@ inline std::string prompt_for(std::string_view prompt, const PoemOptions& poem) 
 class PoemConstraint : public Constraint {
  public:
   /// The model must outlive it. The acrostic is rewritten as the model's prompts are.
-  PoemConstraint(const LanguageModel& model, PoemOptions options)
+  PoemConstraint(LanguageModelView model, PoemOptions options)
       : tokenizer_(*model.tokenizer), after_prompt_(options.after_prompt) {
     options.acrostic = model.text.cleaning.rewrite(options.acrostic);
     pattern_ = poem_pattern(options);

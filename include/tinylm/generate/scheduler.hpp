@@ -51,14 +51,15 @@ struct SchedulerStats {
 /// The model must outlive it. While there is no request, its thread sleeps.
 class Scheduler {
  public:
-  explicit Scheduler(const LanguageModel& model, SchedulerOptions options = {})
+  explicit Scheduler(LanguageModelView model, SchedulerOptions options = {})
       : model_(model), options_(fitted(std::move(options))), generator_(model, options_.batch) {
     check_count("max_waiting", options_.max_waiting, 0);
     check_positive("timeout_seconds", options_.timeout_seconds);
     thread_ = std::thread([this] { run(); });
   }
 
-  explicit Scheduler(LanguageModel&&, SchedulerOptions = {}) = delete;
+  template <class Network>
+  explicit Scheduler(LanguageModelOf<Network>&&, SchedulerOptions = {}) = delete;
 
   /// Cancels what is not done.
   ~Scheduler() {
@@ -210,7 +211,7 @@ class Scheduler {
     total_.completion_tokens += after.completion_tokens - before.completion_tokens;
   }
 
-  const LanguageModel& model_;
+  LanguageModelView model_;
   const SchedulerOptions options_;
   Generator generator_;
   std::thread thread_;

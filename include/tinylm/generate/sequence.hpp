@@ -19,7 +19,7 @@
 namespace tinylm {
 
 /// The ids that the model reads for `prompt`, begun as its training text was.
-inline std::vector<TokenId> encode_prompt(const LanguageModel& model, std::string_view prompt,
+inline std::vector<TokenId> encode_prompt(LanguageModelView model, std::string_view prompt,
                                           EncodeOptions options = {}) {
   const Tokenizer& tokenizer = *model.tokenizer;
   std::vector<TokenId> ids = tokenizer.encode(model.text.cleaning.rewrite(prompt), options);
@@ -32,7 +32,7 @@ inline std::vector<TokenId> encode_prompt(const LanguageModel& model, std::strin
 
 class Sequence {
  public:
-  Sequence(const LanguageModel& model, std::vector<TokenId> prompt, const SamplingOptions& sampling,
+  Sequence(LanguageModelView model, std::vector<TokenId> prompt, const SamplingOptions& sampling,
            GenerateOptions options)
       : model_(model),
         options_(std::move(options)),
@@ -246,7 +246,7 @@ class Sequence {
     for (const auto& [id, bias] : sampling.logit_bias) check_id("logit_bias", id, model_.tokenizer->size());
   }
 
-  const LanguageModel& model_;
+  LanguageModelView model_;
   GenerateOptions options_;
   Index context_;
   std::vector<TokenId> tokens_;  // the prompt, then the output

@@ -61,12 +61,20 @@ inline std::shared_ptr<const Tokenizer> read_tokenizer(const ModelFolder& folder
   return tokenizer;
 }
 
+/// All of a model but its weights.
+struct ModelHeader {
+  nlohmann::json config;
+  std::optional<Family> family;
+  ModelDescription model;
+  std::shared_ptr<const Tokenizer> tokenizer;
+};
+
 /// A template, so that a project can compile the readers once: see examples/programs/library.hpp.
 template <class = void>
-LanguageModel load_from(const ModelFolder& folder, const LoadOptions& options) {
+ModelHeader read_model_header(const ModelFolder& folder) {
   const nlohmann::json config = folder.read(config_file);
   const auto family = naming_file(folder.path_of(config_file), [&] { return family_of(config); });
-  const JsonFolder files = {folder.path_of(""), [&](const std::string& name) { return folder.read(name); }};
+  const JsonFolder files = {folder.files(), [&](const std::string& name) { return folder.read(name); }};
   const std::vector<TokenId> end_ids = family ? generation_end_ids(files) : std::vector<TokenId>();
   ModelDescription model = naming_file(folder.path_of(config_file), [&] {
     ModelDescription described =
@@ -78,34 +86,49 @@ LanguageModel load_from(const ModelFolder& folder, const LoadOptions& options) {
   const auto tokenizer = read_tokenizer(folder, files, config, !family, model.text);
   return_freed_memory();
   naming_file(folder.path_of(config_file), [&] { check_ids(model, *tokenizer); });
+  return {config, family, std::move(model), tokenizer};
+}
 
+template <class Network>
+LanguageModelOf<Network> load_from(const ModelFolder& folder, const LoadOptions& options) {
+  const auto [config, family, model, tokenizer] = read_model_header(folder);
   const Format stored = stored_format(folder.weights());
   const Format usual = options.trainable && stored == Format::int8 ? Format::f32 : stored;
   const Storage storage = {options.weights.value_or(usual), options.trainable, options.granularity};
   const std::string origin = folder.path_of("");
   if (family) {
-    return {load_hugging_face_weights(folder.weights(), origin, *family, model.options, storage), tokenizer,
-            model.text};
+    return {load_hugging_face_weights<Network>(folder.weights(), origin, *family, model.options, storage),
+            tokenizer, model.text};
   }
-  Transformer<float> network(model.options, stored == Format::int8 ? Storage{stored, false} : storage);
+  Network network(model.options, stored == Format::int8 ? Storage{stored, false} : storage);
+  model.options.check_has_parts(network.config().parts);
   load_weights(network.parameters(), folder.weights(), origin, own_layout,
                [](const std::string&) { return false; });
   folder.check_part(config_file, config);
   folder.check_weights();
-  if (network.parameters().storage().format != storage.format) network = network.converted(storage);
+  if (network.parameters().storage().format != storage.format) network = converted(network, storage);
   return {std::move(network), tokenizer, model.text};
 }
 
 }  // namespace detail
 
-inline LanguageModel load(const std::filesystem::path& path, const LoadOptions& options = {}) {
+/// `Network` is the class that the model was saved from.
+template <class Network = Transformer<float>>
+LanguageModelOf<Network> load(const std::filesystem::path& path, const LoadOptions& options = {}) {
   const ModelFolder folder(path);
   try {
-    return detail::load_from(folder, options);
+    return detail::load_from<Network>(folder, options);
   } catch (const Error&) {  // A save may have come between our reads. None can while we hold the lock.
     const FolderLock lock(path);
-    return detail::load_from(ModelFolder(path), options);
+    return detail::load_from<Network>(ModelFolder(path), options);
   }
+}
+
+/// From files that are embedded in a program or have come over a network. The model keeps none of their
+/// bytes.
+template <class Network = Transformer<float>>
+LanguageModelOf<Network> load_from_memory(const MemoryFiles& files, const LoadOptions& options = {}) {
+  return detail::load_from<Network>(ModelFolder(Folder(files)), options);
 }
 
 }  // namespace tinylm

@@ -85,18 +85,21 @@ inline void write_model_folder(const std::filesystem::path& folder,
 /// A folder opened for reading. A later save does not disturb it.
 class ModelFolder {
  public:
-  explicit ModelFolder(const std::filesystem::path& folder) : folder_(folder), weights_(folder) {
+  explicit ModelFolder(const std::filesystem::path& folder) : ModelFolder(Folder(folder)) {}
+
+  explicit ModelFolder(const Folder& folder) : folder_(folder), weights_(folder) {
     if (const std::vector<std::string> names = weights_.names(); !names.empty()) {
       metadata_ = weights_.file_of(names[0])->metadata();
     }
   }
 
+  const Folder& files() const { return folder_; }
   const SafetensorsFolder& weights() const { return weights_; }
-  std::string path_of(const std::string& name) const { return (folder_ / name).string(); }
+  std::string path_of(const std::string& name) const { return folder_.path_of(name); }
 
   nlohmann::json read(const std::string& name) const {
-    const std::filesystem::path staged = folder_ / (detail::staged_prefix + saved_digest(name));
-    return read_json_file(is_present(staged) ? staged : folder_ / name);
+    const std::string staged = detail::staged_prefix + saved_digest(name);
+    return folder_.read_json(folder_.has(staged) ? staged : name);
   }
 
   void check_part(const std::string& name, const nlohmann::json& json) const {
@@ -123,10 +126,10 @@ class ModelFolder {
 
  private:
   std::string tokenizer_digest() const {
-    if (is_present(folder_ / tokenizer_file) || !is_present(folder_ / vocab_file)) {
+    if (folder_.has(tokenizer_file) || !folder_.has(vocab_file)) {
       return detail::json_digest(read(tokenizer_file));
     }
-    return Digest().add(read(vocab_file).dump()).add(read_small_file(folder_ / merges_file)).text();
+    return Digest().add(read(vocab_file).dump()).add(folder_.read_bytes(merges_file)).text();
   }
 
   std::string saved_digest(const std::string& name) const {
@@ -134,7 +137,7 @@ class ModelFolder {
     return found == metadata_.end() ? "" : found->second;
   }
 
-  std::filesystem::path folder_;
+  Folder folder_;
   SafetensorsFolder weights_;
   std::map<std::string, std::string> metadata_;
 };

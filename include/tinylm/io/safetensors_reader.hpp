@@ -49,8 +49,10 @@ void widen_all(const std::uint16_t* stored, std::span<float> values) {
 /// data need not be aligned and a file that shrinks gives an error, not SIGBUS.
 class SafetensorsReader {
  public:
-  explicit SafetensorsReader(std::filesystem::path path)
-      : file_(std::move(path)), header_(detail::read_safetensors_header(file_)) {
+  explicit SafetensorsReader(std::filesystem::path path) : SafetensorsReader(InputFile(std::move(path))) {}
+
+  explicit SafetensorsReader(InputFile file)
+      : file_(std::move(file)), header_(detail::read_safetensors_header(file_)) {
     for (const StoredTensor& tensor : header_.tensors) by_name_[tensor.name] = &tensor;
   }
 

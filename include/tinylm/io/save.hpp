@@ -21,20 +21,20 @@ struct SaveOptions {
 
 namespace detail {
 
-inline Format format_to_save(const LanguageModel& model, const SaveOptions& options) {
+inline Format format_to_save(LanguageModelView model, const SaveOptions& options) {
   const Storage storage = model.network.parameters().storage();
   return options.weights.value_or(storage.trainable ? Format::f32 : storage.format);
 }
 
 /// The ids that the tokenizer's own template must be made to put first, for transformers to begin a prompt as
 /// training began each document. None if it does so already.
-inline std::vector<TokenId> missing_prefix(const LanguageModel& model) {
+inline std::vector<TokenId> missing_prefix(LanguageModelView model) {
   std::vector<TokenId> prefix = model.text.prefix(*model.tokenizer, model.text.is_wrapped());
   if (std::ranges::equal(prefix, model.tokenizer->template_prefix())) prefix.clear();
   return prefix;
 }
 
-inline std::vector<std::string> export_remarks(const LanguageModel& model, Family family) {
+inline std::vector<std::string> export_remarks(LanguageModelView model, Family family) {
   const Config& config = model.network.config();
   std::vector<std::string> remarks;
   if (model.text.cleaning.rewrites()) {
@@ -68,24 +68,30 @@ inline void remove_overriding_files(const std::filesystem::path& folder) {
   }
 }
 
-}  // namespace detail
-
-/// Replaces any model in `folder`, all at once.
-inline void save(const LanguageModel& model, const std::filesystem::path& folder,
-                 const SaveOptions& options = {}) {
-  const Format format = detail::format_to_save(model, options);
-  if (format == Format::int8 && model.network.parameters().storage().format != format) {
-    return save({model.network.converted({format, false}), model.tokenizer, model.text}, folder);
-  }
+/// In a format that its weights have, or can be rounded to one by one.
+inline void write_model(LanguageModelView model, const std::filesystem::path& folder, Format format) {
   write_model_folder(folder,
                      {{config_file, config_to_json(model.network.config(), model.text)},
                       {tokenizer_file, tokenizer_to_json(*model.tokenizer)}},
                      tensors_to_write(model.network.parameters(), format, own_layout));
 }
 
+}  // namespace detail
+
+/// Replaces any model in `folder`, all at once.
+template <class Network = Transformer<float>>
+void save(const LanguageModelOf<Network>& model, const std::filesystem::path& folder,
+          const SaveOptions& options = {}) {
+  const Format format = detail::format_to_save(model, options);
+  if (format == Format::int8 && model.network.parameters().storage().format != format) {
+    return save<Network>({converted(model.network, {format, false}), model.tokenizer, model.text}, folder);
+  }
+  detail::write_model(model, folder, format);
+}
+
 /// Writes a folder that transformers loads, or throws a ConfigError that says why none can hold this model.
 /// Returns a sentence for each thing that the folder cannot carry.
-inline std::vector<std::string> export_to_transformers(const LanguageModel& model,
+inline std::vector<std::string> export_to_transformers(LanguageModelView model,
                                                        const std::filesystem::path& folder,
                                                        const SaveOptions& options = {}) {
   if (options.weights == Format::int8) {

@@ -64,6 +64,9 @@ class TextReader {
     if (path != "-") file_ = detail::open_for_reading(path);
   }
 
+  /// For UTF-8 from anywhere else. `name` is what errors call it.
+  TextReader(std::streambuf& stream, std::string name) : name_(std::move(name)), stream_(&stream) {}
+
   /// What errors call the file.
   const std::string& name() const { return name_; }
 
@@ -82,12 +85,19 @@ class TextReader {
     return text;
   }
 
+  std::string read_all() {
+    std::string text;
+    for (std::string block; !(block = next_block()).empty(); text += block)
+      detail::check_file_size(std::ssize(text) + std::ssize(block), name_);
+    return text;
+  }
+
  private:
   void read_bytes() {
     const std::size_t held = bytes_.size();
     bytes_.resize(held + block_bytes);
     const Index count = file_ ? file_->read_some(std::as_writable_bytes(std::span(bytes_)).subspan(held))
-                              : std::cin.rdbuf()->sgetn(bytes_.data() + held, block_bytes);
+                              : stream_->sgetn(bytes_.data() + held, block_bytes);
     bytes_.resize(held + count);
     has_ended_ = count == 0;
   }
@@ -118,8 +128,9 @@ class TextReader {
 
   std::string name_;
   std::optional<std::string> encoding_;
-  Edition edition_;
-  std::unique_ptr<SystemFile> file_;  // null for standard input
+  Edition edition_ = Edition::latest;
+  std::unique_ptr<SystemFile> file_;  // if null, the stream is read
+  std::streambuf* stream_ = std::cin.rdbuf();
   std::optional<Utf8Converter> converter_;
   std::string bytes_;       // read, but not yet decoded
   std::size_t offset_ = 0;  // of those in the file
@@ -131,11 +142,7 @@ class TextReader {
 /// All of a small text.
 inline std::string read_text_file(const std::filesystem::path& path,
                                   std::optional<std::string> encoding = {}) {
-  TextReader file(path, std::move(encoding));
-  std::string text;
-  for (std::string block; !(block = file.next_block()).empty(); text += block)
-    detail::check_file_size(std::ssize(text) + std::ssize(block), file.name());
-  return text;
+  return TextReader(path, std::move(encoding)).read_all();
 }
 
 }  // namespace tinylm

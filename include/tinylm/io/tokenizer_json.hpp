@@ -40,7 +40,7 @@ inline std::shared_ptr<const Tokenizer> load_tokenizer(
     return naming_file(path.string(), [&] { return tokenizer_from_json(read_json_file(path)); });
   }
   const std::filesystem::path place = is_folder ? path : path.parent_path();
-  const detail::JsonFolder folder = {place,
+  const detail::JsonFolder folder = {Folder(place),
                                      [&](const std::string& name) { return read_json_file(place / name); }};
   const nlohmann::json config = folder.object(config_file);
   const bool is_ours = detail::describes_own_model(config);

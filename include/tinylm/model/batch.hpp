@@ -6,7 +6,6 @@
 #include "tinylm/nn/dropout.hpp"
 #include "tinylm/nn/loss.hpp"
 #include "tinylm/nn/segments.hpp"
-#include "tinylm/nn/shortlist.hpp"
 #include "tinylm/text/tokenizer.hpp"
 
 namespace tinylm {
@@ -19,7 +18,7 @@ struct Batch {
   Segments<Scalar> segments;
   /// Of training's random choices; give each batch its own. Without one, nothing is dropped or sampled.
   DropoutSeed seed;
-  const ShortlistOdds* shortlist = nullptr;  // to score only a sample of the vocabulary
+  const HeadLoss<Scalar>* loss = nullptr;  // to train on, in place of the exact one
 
   /// Tokens to predict from. With a cache they continue what it holds, and the pass appends them to it.
   Batch& add(std::span<const TokenId> ids, KvCache<Scalar>* cache = nullptr) {
@@ -43,8 +42,16 @@ struct Batch {
     targets.clear();
     segments.clear();
     seed.reset();
-    shortlist = nullptr;
+    loss = nullptr;
   }
 };
+
+/// Moves each sequence's last row of `rows` to the top, and returns those.
+template <class Scalar>
+View<Scalar> keep_last_rows(const Segments<Scalar>& segments, View<Scalar> rows) {
+  for (Index i = 0; i < segments.size(); ++i)
+    row_of(rows, i) = row_of(rows, segments[i].first_row + segments[i].rows - 1);
+  return rows.topRows(segments.size());
+}
 
 }  // namespace tinylm

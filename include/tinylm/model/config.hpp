@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "tinylm/core/parts/checks.hpp"
 #include "tinylm/nn/block.hpp"
@@ -9,6 +11,16 @@
 namespace tinylm {
 
 enum class PositionKind { sinusoidal, learned, rotary };
+
+/// What one layer has of its own, in place of the model's setting.
+struct LayerOptions {
+  std::optional<Index> heads = {};
+  std::optional<Index> kv_heads = {};
+  std::optional<Index> hidden = {};
+  std::optional<Index> window = {};
+
+  bool operator==(const LayerOptions&) const = default;
+};
 
 /// The defaults are the classic TinyLM.
 struct ModelOptions {
@@ -32,6 +44,26 @@ struct ModelOptions {
   double norm_epsilon = 1e-5;
   double rope_theta = 10000;
   std::optional<RopeScaling> rope_scaling = {};
+  bool causal = true;                        // if not, each token sees those after it too, as in an encoder
+  Index window = 0;                          // sliding-window attention over this many tokens; 0: all
+  std::vector<LayerOptions> per_layer = {};  // repeats, if there are more layers than these
+  std::string parts = {};  // names the classes, if any, that are the user's own; the network sets it
+
+  /// For a network's constructor. Refuses options that were saved for other parts.
+  ModelOptions with_parts(const std::string& names) const {
+    if (!parts.empty()) check_has_parts(names);
+    ModelOptions options = *this;
+    options.parts = names;
+    return options;
+  }
+
+  void check_has_parts(const std::string& names) const {
+    if (parts == names) return;
+    const auto described = [](const std::string& list) { return list.empty() ? "none" : "'" + list + "'"; };
+    throw ConfigError("of parts that are not the library's, the model has ", described(parts),
+                      " and this program's network has ", described(names),
+                      "; open it with load<Network>, where Network is the class that saved it");
+  }
 
   /// SwiGLU has three matrices to the others' two, so this gives all about as many weights.
   Index default_hidden() const {
@@ -64,10 +96,14 @@ class Config : public ModelOptions {
       throw ConfigError("heads ", heads, " must be a multiple of kv_heads ", kv_heads);
     check_fraction("dropout", dropout);
     check_positive("norm_epsilon", norm_epsilon);
+    check_count("window", window, 0, 1 << 24);
+    check_count("the length of per_layer", std::ssize(per_layer), 0, layers);
+    for (Index layer = 0; layer < std::ssize(per_layer); ++layer) static_cast<void>(of_layer(layer));
     check_rotary();
   }
 
   BlockOptions block_options(Index layer) const {
+    if (!per_layer.empty()) return of_layer(layer).block_options(layer);
     return {.attention = {.width = width,
                           .heads = heads,
                           .kv_heads = kv_heads,
@@ -97,6 +133,18 @@ class Config : public ModelOptions {
   }
 
  private:
+  /// The model whose layers are all like this one.
+  Config of_layer(Index layer) const {
+    const LayerOptions& own = per_layer[layer % per_layer.size()];
+    ModelOptions options = *this;
+    options.per_layer.clear();
+    options.heads = own.heads.value_or(heads);
+    options.kv_heads = own.kv_heads.value_or(kv_heads == heads ? options.heads : kv_heads);
+    options.hidden = own.hidden.value_or(hidden);
+    options.window = own.window.value_or(window);
+    return options;
+  }
+
   void check_rotary() const {
     check_positive("rope_theta", rope_theta);
     if (positions == PositionKind::rotary && head_size % 2 != 0) {

@@ -7,7 +7,6 @@
 
 #include "tinylm/model/baseline.hpp"
 #include "tinylm/model/token_stream.hpp"
-#include "tinylm/model/transformer.hpp"
 #include "tinylm/text/clean_corpus.hpp"
 
 namespace tinylm {
@@ -47,8 +46,8 @@ inline std::vector<Window> evaluation_windows(const TokenStream& stream, Index c
 
 /// Scores every token but the first once.
 template <class Scalar>
-Loss evaluate(const Transformer<Scalar>& model, const TokenStream& stream,
-              const EvaluateOptions& options = {}) {
+Loss evaluate(const Model<Scalar>& model, const TokenStream& stream, const EvaluateOptions& options = {}) {
+  model.check_is_causal("evaluation");
   const Index context = model.config().checked_context(options.context);
   if (stream.size() < 2)
     throw InputError("evaluation needs at least 2 tokens, but the text has ", stream.size());
@@ -89,7 +88,7 @@ struct TextScore {
 
 /// A text that was not cleaned yet is cleaned as the model's corpus was.
 template <class = void>  // so that only a program that evaluates compiles the loss
-TextScore evaluate(const LanguageModel& model, Corpus text, const EvaluateOptions& options = {}) {
+TextScore evaluate(LanguageModelView model, Corpus text, const EvaluateOptions& options = {}) {
   if (text.cleaning == Cleaning()) clean(text, model.text.cleaning);
   Index characters = 0;
   for (Index i = 0; i < text.size(); ++i)

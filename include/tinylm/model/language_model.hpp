@@ -9,8 +9,9 @@
 namespace tinylm {
 
 /// A network with what it takes to read and write text. While const, it can serve many threads.
-struct LanguageModel {
-  Transformer<float> network;
+template <class Network>
+struct LanguageModelOf {
+  Network network;
   std::shared_ptr<const Tokenizer> tokenizer;
   TextFormat text = {};
 
@@ -18,6 +19,19 @@ struct LanguageModel {
   Documents plain_text_documents() const {
     return text.documents == Documents::record ? Documents::file : text.documents;
   }
+};
+
+using LanguageModel = LanguageModelOf<Transformer<float>>;
+
+/// A language model with any network, which must outlive this.
+struct LanguageModelView {
+  template <class Network>
+  LanguageModelView(const LanguageModelOf<Network>& model)
+      : network(model.network), tokenizer(model.tokenizer), text(model.text) {}
+
+  const Model<float>& network;
+  const std::shared_ptr<const Tokenizer>& tokenizer;
+  const TextFormat& text;
 };
 
 }  // namespace tinylm

@@ -138,4 +138,27 @@ class OutputHead {
   Linear<Scalar> projection_;
 };
 
+/// What a head is trained on. One object serves all threads.
+template <class Scalar>
+class HeadLoss {
+ public:
+  virtual ~HeadLoss() = default;
+
+  /// As OutputHead::loss_and_backward. `seed` is for a loss that draws lots.
+  virtual Loss loss_and_backward(const OutputHead<Scalar>& head, ConstView<Scalar> x,
+                                 std::span<const TokenId> targets, std::uint64_t seed, View<Scalar> dx,
+                                 Gradients<Scalar>& gradients) const = 0;
+};
+
+/// The cross-entropy over the whole vocabulary.
+template <class Scalar>
+class SoftmaxLoss : public HeadLoss<Scalar> {
+ public:
+  Loss loss_and_backward(const OutputHead<Scalar>& head, ConstView<Scalar> x,
+                         std::span<const TokenId> targets, std::uint64_t, View<Scalar> dx,
+                         Gradients<Scalar>& gradients) const override {
+    return head.loss_and_backward(x, targets, dx, gradients);
+  }
+};
+
 }  // namespace tinylm

@@ -48,24 +48,27 @@ inline nlohmann::json comparable(Recipe recipe, const Recipe& earlier) {
   return {{"model", config_to_json(recipe.model)}, {"training", write_setting(training)}};
 }
 
-/// The part of a run's settings that follows from its corpus and from how the user has it cut and cleaned.
-inline nlohmann::json text_settings(const nlohmann::json& settings) {
+/// The part of a run's settings that follows from its corpus, from how that is cut and cleaned, and from the
+/// network's class.
+inline nlohmann::json fixed_settings(const nlohmann::json& settings) {
   const nlohmann::json& model = settings.at("model");
   return {{"data", settings.value("data", nlohmann::json())},
           {"model",
-           {{"documents", model.value("documents", nlohmann::json())},
+           {{"parts", model.value("parts", nlohmann::json())},
+            {"documents", model.value("documents", nlohmann::json())},
             {"cleaning", model.value("cleaning", nlohmann::json())}}}};
 }
 
 /// A line for each way in which the job asks for another run, such as "training/seed was 0 and is now 1".
-inline std::string conflicts(const TrainingJob& job, const nlohmann::json& settings,
-                             const SavedSettings& saved) {
+template <class Network>
+std::string conflicts(const TrainingJobOf<Network>& job, const nlohmann::json& settings,
+                      const SavedSettings& saved) {
   std::map<std::string, std::string> lines;
   const auto note = [&](const std::string& key, const nlohmann::json& before, const nlohmann::json& now) {
     const auto text = [](const nlohmann::json& value) { return value.is_null() ? "not set" : value.dump(); };
     lines.emplace(key, message("\n  ", key.substr(1), " was ", text(before), " and is now ", text(now)));
   };
-  for_each_change(text_settings(settings), text_settings(run_settings(job)), note);
+  for_each_change(fixed_settings(settings), fixed_settings(run_settings(job)), note);
 
   const nlohmann::json began = comparable(saved.recipe, saved.recipe);
   const nlohmann::json now = comparable({job.model.network.config(), {}, job.options}, saved.recipe);

@@ -29,7 +29,9 @@ class Run {
  public:
   /// Takes the folder for itself, and resumes the run in it or starts one. The job must outlive this object.
   /// On a resume, the job is given the settings of that run.
-  Run(std::filesystem::path folder, TrainingJob& job, RunOptions options = {}, AwakeClock clock = {})
+  template <class Network>
+  Run(std::filesystem::path folder, TrainingJobOf<Network>& job, RunOptions options = {},
+      AwakeClock clock = {})
       : folder_(std::move(folder)),
         options_(std::move(options)),
         model_(job.model),
@@ -57,7 +59,7 @@ class Run {
 
   /// Trains to the end or to an interrupt, which `is_over` of the result tells apart. The job's model then
   /// has the latest weights; the best are in the folder.
-  template <class = void>  // so that only a program that trains compiles the backward pass
+  template <class = void>  // compiled only where it is used
   TrainProgress train(const RunCallbacks& callbacks = {}) {
     if (was_finished()) return start_;
     TrainProgress result;
@@ -74,7 +76,7 @@ class Run {
       finish(result, callbacks);
     } else if (result.evaluated_step == 0 && !result.best_valid_loss &&
                !(options_.overwrite && model_file_in(folder_))) {
-      save(model_, folder_);  // not evaluated yet, but better than none, or than that of an earlier interrupt
+      save_model();  // not evaluated yet, but better than none, or than that of an earlier interrupt
     }
     return result;
   }
@@ -86,7 +88,8 @@ class Run {
   }
 
   /// The settings of the run: the job's, or those of the one to resume.
-  nlohmann::json settle(TrainingJob& job) const {
+  template <class Network>
+  nlohmann::json settle(TrainingJobOf<Network>& job) const {
     const std::optional<nlohmann::json> settings =
         options_.resume ? detail::settings_in(folder_) : std::nullopt;
     if (!settings) return run_settings(job);
@@ -102,13 +105,15 @@ class Run {
     if (!has_progress) return run_settings(job);  // it starts again, and replaces only its own model
 
     if (job.model.network.config() != Config(saved.recipe.model))
-      job.model.network = Transformer<float>(saved.recipe.model, InitOptions());
+      job.model.network = Network(saved.recipe.model, InitOptions());
     const Cleaning cleaning = job.model.text.cleaning;
     job.model.text = saved.text;
     job.model.text.cleaning = cleaning;
     job.options = saved.recipe.training;
     return *settings;
   }
+
+  void save_model() const { detail::write_model(model_, folder_, detail::format_to_save(model_, {})); }
 
   /// The model to fine-tune may be in this very folder, and then stays as it is until a better one comes.
   void keep_best(const TrainProgress& now) const {
@@ -118,7 +123,7 @@ class Run {
       if (may_be_there && ModelFolder(folder_).fingerprint() == options_.start_fingerprint) return;
     } catch (const FileError&) {  // Then it is a damaged model, which the user has given up.
     }
-    save(model_, folder_);
+    save_model();
   }
 
   void claim_folder() {
@@ -217,7 +222,7 @@ class Run {
 
   std::filesystem::path folder_;
   RunOptions options_;
-  const LanguageModel& model_;
+  LanguageModelView model_;
   nlohmann::json settings_;
   Trainer<float> trainer_;
   nlohmann::json record_;

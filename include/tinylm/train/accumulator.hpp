@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "tinylm/model/transformer.hpp"
+#include "tinylm/model/model.hpp"
 
 namespace tinylm {
 
@@ -17,13 +17,14 @@ namespace tinylm {
 template <class Scalar>
 class GradientAccumulator {
  public:
-  explicit GradientAccumulator(const Transformer<Scalar>& model, Index workers = 1)
-      : model_(model),
-        blocks_(model.parameters().row_blocks()),
+  explicit GradientAccumulator(BackwardPass<Scalar> backward, Index workers = 1)
+      : backward_(backward),
+        blocks_(backward.model().parameters().row_blocks()),
         squares_(blocks_.size()),
-        squared_norms_(model.parameters().size()) {
+        squared_norms_(backward.model().parameters().size()) {
     check_count("workers", workers, 1);
-    for (Index i = 0; i < workers; ++i) workers_.push_back({Gradients<Scalar>(model.parameters())});
+    for (Index i = 0; i < workers; ++i)
+      workers_.push_back({Gradients<Scalar>(backward.model().parameters())});
   }
 
   void add(const Batch<Scalar>& batch) { add(batch, workers_[0]); }
@@ -85,14 +86,17 @@ class GradientAccumulator {
 
   void add(const Batch<Scalar>& batch, Worker& worker) {
     const Timed timed("embeddings, residuals, dropout");
-    worker.loss += model_.loss_and_backward(batch, worker.workspace, worker.gradients);
+    worker.loss += backward_(batch, worker.workspace, worker.gradients);
   }
 
-  const Transformer<Scalar>& model_;
+  BackwardPass<Scalar> backward_;
   std::vector<RowBlock> blocks_;
   std::vector<double> squares_;  // by block
   std::vector<double> squared_norms_;
   std::vector<Worker> workers_;
 };
+
+template <IsModel Network>
+GradientAccumulator(const Network&, Index = 1) -> GradientAccumulator<typename Network::Scalar>;
 
 }  // namespace tinylm

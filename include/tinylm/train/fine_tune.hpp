@@ -9,11 +9,12 @@
 namespace tinylm {
 
 /// The same weights under other options. New tokens start as the mean of the old, so they disturb nothing.
-template <class Scalar>
-Transformer<Scalar> with_options(Transformer<Scalar> old, const ModelOptions& options) {
+template <IsModel Network>
+Network with_options(Network old, const ModelOptions& options) {
+  using Scalar = typename Network::Scalar;
   old.parameters().check_trainable("fine-tuning");
   if (old.config() == Config(options)) return old;
-  Transformer<Scalar> changed(options, old.parameters().storage());
+  Network changed(options, old.parameters().storage());
   changed.parameters().allocate();
   for (Index id = 0; id < changed.parameters().size(); ++id) {
     Parameter<Scalar>& parameter = changed.parameters()[id];
@@ -56,8 +57,9 @@ inline TrainOptions fine_tuning_options(const Config& config, const Dataset& dat
 /// Continues a model that was loaded as trainable. Of `wishes`, what describes a new model has no effect.
 /// A character vocabulary grows by the corpus's new characters, and the text format becomes the corpus's.
 /// A corpus that was not cleaned yet is rewritten as the model's was.
-template <class = void>  // compiled only where it is used
-TrainingJob prepare_fine_tuning(LanguageModel model, CorpusSplit split, const RecipeOptions& wishes) {
+template <class Network = Transformer<float>>
+TrainingJobOf<Network> prepare_fine_tuning(LanguageModelOf<Network> model, CorpusSplit split,
+                                           const RecipeOptions& wishes) {
   for (Corpus* part : {&split.train, &split.valid}) {
     if (part->cleaning == Cleaning()) clean(*part, Cleaning().with_rewriting_of(model.text.cleaning));
   }

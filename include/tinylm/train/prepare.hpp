@@ -27,12 +27,15 @@ struct Choices {
 };
 
 /// Everything that a Trainer needs.
-struct TrainingJob {
-  LanguageModel model;
+template <class Network>
+struct TrainingJobOf {
+  LanguageModelOf<Network> model;
   Dataset data;
   TrainOptions options;
   std::optional<Choices> choices = {};  // unknown for a job that was put together by hand
 };
+
+using TrainingJob = TrainingJobOf<Transformer<float>>;
 
 /// By default a tenth of the corpus, but no more than the 100,000 characters that give a steady figure.
 inline CorpusSplit hold_out(Corpus corpus, std::optional<double> fraction = {}) {
@@ -113,8 +116,9 @@ inline void check_split(const Dataset& data, Index context) {
 }
 
 /// A new model. Without a `tokenizer`, one is built from the training text.
-inline TrainingJob prepare_training(CorpusSplit split, const RecipeOptions& wishes,
-                                    std::shared_ptr<const Tokenizer> tokenizer = {}) {
+template <class Network = Transformer<float>>
+TrainingJobOf<Network> prepare_training(CorpusSplit split, const RecipeOptions& wishes,
+                                        std::shared_ptr<const Tokenizer> tokenizer = {}) {
   if (!tokenizer)
     tokenizer = train_tokenizer(split.train, wishes.bpe_size.value_or(default_bpe_size(wishes.preset)));
   const TextFormat format = format_for(split.train, {}, *tokenizer, wishes);
@@ -122,24 +126,25 @@ inline TrainingJob prepare_training(CorpusSplit split, const RecipeOptions& wish
   const Recipe recipe = make_recipe(
       wishes, {std::max<Index>(data.train.size(), 1), tokenizer->size(), context_for_records(data.train)});
   check_split(data, Config(recipe.model).context);
-  return {{make_model(recipe, tokenizer).network, tokenizer, format},
-          std::move(data),
-          recipe.training,
-          Choices{wishes.preset,
-                  [wishes](Recipe& other) { wishes.apply_to(other); },
-                  {Config(recipe.model), recipe.init, recipe.training}}};
+  Network network(recipe.model, recipe.init);
+  Choices choices = {wishes.preset,
+                     [wishes](Recipe& other) { wishes.apply_to(other); },
+                     {network.config(), recipe.init, recipe.training}};
+  return {{std::move(network), tokenizer, format}, std::move(data), recipe.training, std::move(choices)};
 }
 
+template <class Network>
 struct TrainedModel {
-  LanguageModel model;
+  LanguageModelOf<Network> model;
   TrainProgress progress;
 };
 
 /// Everything at once: holds some text out, builds a vocabulary from the rest, and trains a new model.
-template <class = void>  // so that only a program that trains compiles the backward pass
-TrainedModel train(Corpus corpus, const RecipeOptions& wishes = {}, const TrainCallbacks& callbacks = {}) {
+template <class Network = Transformer<float>>
+TrainedModel<Network> train(Corpus corpus, const RecipeOptions& wishes = {},
+                            const TrainCallbacks& callbacks = {}) {
   const AwakeClock clock;
-  TrainingJob job = prepare_training(hold_out(std::move(corpus), wishes.valid_fraction), wishes);
+  auto job = prepare_training<Network>(hold_out(std::move(corpus), wishes.valid_fraction), wishes);
   const TrainProgress progress =
       Trainer<float>(job.model.network, job.data, job.options, clock).run(callbacks);
   return {std::move(job.model), progress};

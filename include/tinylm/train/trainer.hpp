@@ -23,16 +23,16 @@ template <class Scalar>
 class Trainer {
  public:
   /// `clock` is the one that `options.seconds` counts on. The model and the data must outlive the trainer.
-  Trainer(Transformer<Scalar>& model, const Dataset& data, const TrainOptions& options, AwakeClock clock = {})
-      : model_(model),
+  Trainer(Trainable<Scalar> network, const Dataset& data, const TrainOptions& options, AwakeClock clock = {})
+      : model_(network.model),
         data_(data),
         options_(options),
         clock_(std::move(clock)),
-        step_(model, data.train, options) {
+        step_(network, data.train, options) {
     if (data.valid.size() == 1)
       throw InputError("the validation text is too short: it has 1 token and needs 2");
     if (has_validation()) {
-      progress_.baseline_loss = frequency_baseline(data.train, data.valid, model.config().vocab_size).mean();
+      progress_.baseline_loss = frequency_baseline(data.train, data.valid, model_.config().vocab_size).mean();
     }
     // Under a budget of time, the first step gives an estimate.
     progress_.steps =
@@ -190,7 +190,7 @@ class Trainer {
       model_.parameters()[id].assign(best_weights_[id]);
   }
 
-  Transformer<Scalar>& model_;
+  Model<Scalar>& model_;
   const Dataset& data_;
   TrainOptions options_;
   AwakeClock clock_;
@@ -201,10 +201,13 @@ class Trainer {
   double validating_guess_ = 0;
 };
 
-template <class Scalar>
-TrainProgress train(Transformer<Scalar>& model, const Dataset& data, const TrainOptions& options = {},
+template <IsModel Network, class... Rest>
+Trainer(Network&, const Dataset&, const TrainOptions&, Rest...) -> Trainer<typename Network::Scalar>;
+
+template <IsModel Network>
+TrainProgress train(Network& model, const Dataset& data, const TrainOptions& options = {},
                     const TrainCallbacks& callbacks = {}) {
-  return Trainer<Scalar>(model, data, options).run(callbacks);
+  return Trainer(model, data, options).run(callbacks);
 }
 
 }  // namespace tinylm

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tinylm/model/baseline.hpp"
+#include "tinylm/nn/sampled_softmax.hpp"
 #include "tinylm/train/accumulator.hpp"
 #include "tinylm/train/options.hpp"
 #include "tinylm/train/parts/record_windows.hpp"
@@ -17,21 +18,22 @@ class TrainingStep {
   using Total = typename GradientAccumulator<Scalar>::Total;
 
   /// Switches the model to the precision of `options`. The model and the text must outlive this object.
-  TrainingStep(Transformer<Scalar>& model, const TokenStream& text, const TrainOptions& options)
+  TrainingStep(Trainable<Scalar> network, const TokenStream& text, const TrainOptions& options)
       : text_(text),
         options_(options),
-        context_(model.config().checked_context(options.context)),
+        context_(network.model.config().checked_context(options.context)),
         record_windows_(RecordWindows(text, context_).starts),
         windows_(text.has_prompts()
                      ? WindowOrder(std::ssize(record_windows_) + 1, 1, 1, derive_seed(options.seed, 1))
                      : WindowOrder(text.size(), context_, options.stride, derive_seed(options.seed, 1))),
-        workers_(choose_workers(model, options)),
-        micro_batches_(count_micro_batches(model.config())),
-        accumulator_(model, workers_),
-        optimizer_(in_precision(model.parameters(), options.precision), options.adam, options.muon) {
-    if (const Index vocab_size = model.config().vocab_size;
+        workers_(choose_workers(network.model, options)),
+        micro_batches_(count_micro_batches(network.model.config())),
+        accumulator_(network.backward, workers_),
+        optimizer_(in_precision(network.model.parameters(), options.precision), options.adam, options.muon) {
+    network.model.check_is_causal("training on the next token");
+    if (const Index vocab_size = network.model.config().vocab_size;
         options.shortlist > 0 && options.shortlist < vocab_size)
-      shortlist_.emplace(count_tokens(text, vocab_size), options.shortlist);
+      sampled_loss_.emplace(count_tokens(text, vocab_size), options.shortlist);
   }
 
   Index context() const { return context_; }
@@ -60,7 +62,7 @@ class TrainingStep {
     const Index end = step * options_.batch + options_.batch * (part + 1) / micro_batches_;
     for (Index n = first; n < end; ++n) text_.add_window(window_start(n), context_, batch);
     batch.seed = derive_seed(derive_seed(options_.seed, 2), first);
-    if (shortlist_) batch.shortlist = &*shortlist_;
+    if (sampled_loss_) batch.loss = &*sampled_loss_;
   }
 
   void check_finite(const Total& total, Index step) {
@@ -83,7 +85,7 @@ class TrainingStep {
   }
 
   /// A worker for each thread, if the extra gradients are small. Refuses a job that memory cannot hold.
-  static Index choose_workers(const Transformer<Scalar>& model, const TrainOptions& options) {
+  static Index choose_workers(const Model<Scalar>& model, const TrainOptions& options) {
     options.validate();
     const Index weights = model.parameters().count();
     const Index threads = std::min<Index>(thread_count(), options.batch);
@@ -111,7 +113,10 @@ class TrainingStep {
   Index micro_batches_;
   GradientAccumulator<Scalar> accumulator_;
   Optimizer<Scalar> optimizer_;
-  std::optional<ShortlistOdds> shortlist_;
+  std::optional<SampledSoftmax<Scalar>> sampled_loss_;
 };
+
+template <IsModel Network>
+TrainingStep(Network&, const TokenStream&, const TrainOptions&) -> TrainingStep<typename Network::Scalar>;
 
 }  // namespace tinylm

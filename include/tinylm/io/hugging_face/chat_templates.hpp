@@ -38,12 +38,11 @@ inline nlohmann::json listed_templates(const nlohmann::json& named) {
 /// As in transformers, files of their own replace all that `tokenizer_config` has.
 inline nlohmann::json read_chat_templates(const JsonFolder& folder, const nlohmann::json& tokenizer_config) {
   nlohmann::json named = nlohmann::json::object();
-  if (folder.has(chat_template_file)) named["default"] = read_text_file(folder.path / chat_template_file);
+  if (folder.has(chat_template_file)) named["default"] = folder.read_text(chat_template_file);
   std::error_code is_absent;
-  for (const auto& file :
-       std::filesystem::directory_iterator(folder.path / chat_templates_folder, is_absent)) {
-    if (file.path().extension() != ".jinja") continue;
-    named[Utf8Stream().push(file.path().stem().string())] = read_text_file(file.path());
+  for (const std::filesystem::path& file : folder.names_in(chat_templates_folder, is_absent)) {
+    if (file.extension() == ".jinja")
+      named[Utf8Stream().push(file.stem().string())] = folder.read_text(file.string());
   }
   if (!named.empty()) return named;
   const bool is_in_config = has_field(tokenizer_config, "chat_template");

@@ -29,6 +29,10 @@ inline Equivalent transformers_equivalent(ModelOptions options, bool has_qwen_to
   const auto require = [&](bool condition, const char* reason) {
     if (!condition) throw ConfigError("transformers has no class for this model: ", reason);
   };
+  require(options.parts.empty(), "it has parts that are not the library's");
+  require(options.causal, "GPT-2, Llama and Qwen are causal");
+  require(options.window == 0 && options.per_layer.empty(),
+          "windows and layers that differ are not exported");
   if (options.positions != PositionKind::rotary) {
     require(options.norm == NormKind::layer, "GPT-2 has no RMSNorm, and Llama needs rotary positions");
     require(options.activation != ActivationKind::swiglu,
@@ -57,7 +61,7 @@ inline Equivalent transformers_equivalent(ModelOptions options, bool has_qwen_to
 }
 
 /// Without this file AutoTokenizer rebuilds the pipeline from the model's class, and may lose characters.
-inline nlohmann::json tokenizer_config(const LanguageModel& model) {
+inline nlohmann::json tokenizer_config(LanguageModelView model) {
   const TextFormat& text = model.text;
   const Tokenizer& tokenizer = *model.tokenizer;
   nlohmann::json json = settings_json(text.tokenizer_settings);

@@ -8,15 +8,12 @@
 #include "tinylm/io/json/fields.hpp"
 #include "tinylm/io/json/file.hpp"
 #include "tinylm/io/model_files.hpp"
+#include "tinylm/io/parts/folder.hpp"
 
 namespace tinylm::detail {
 
-struct JsonFolder {
-  std::filesystem::path path;
+struct JsonFolder : Folder {
   std::function<nlohmann::json(const std::string& name)> read;  // a ModelFolder knows of saves under way
-
-  bool has(const std::string& name) const { return is_present(path / name); }
-  std::string path_of(const std::string& name) const { return (path / name).string(); }
 
   /// Empty if the file is absent.
   nlohmann::json object(const std::string& name) const {

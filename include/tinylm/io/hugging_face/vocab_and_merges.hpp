@@ -26,7 +26,7 @@ inline nlohmann::json tokenizer_from_vocab_and_merges(const JsonFolder& folder,
   }
   nlohmann::json file = TokenizerWriter::without_vocabulary(steps);
   file["model"]["vocab"] = folder.object(vocab_file);
-  for_each_line(read_text_file(folder.path / merges_file), [&](std::string_view line) {
+  for_each_line(folder.read_text(merges_file), [&](std::string_view line) {
     if (!is_blank(line)) file["model"]["merges"].push_back(line.substr(0, line.find_last_not_of(" \t") + 1));
   });
   if (file["model"]["merges"].empty()) throw FileError(folder.path_of(merges_file), " is empty");

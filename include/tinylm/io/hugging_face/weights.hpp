@@ -85,8 +85,9 @@ inline bool are_equal_tensors(const SafetensorsFolder& files, const std::string&
 
 }  // namespace detail
 
-inline Transformer<float> load_hugging_face_weights(const SafetensorsFolder& files, const std::string& origin,
-                                                    Family family, ModelOptions options, Storage storage) {
+template <class Network>
+Network load_hugging_face_weights(const SafetensorsFolder& files, const std::string& origin, Family family,
+                                  ModelOptions options, Storage storage) {
   const std::vector<std::string> names = files.names();
   const auto has_prefix = [&](const std::string& name) {
     return name.starts_with(hugging_face_prefix(family));
@@ -113,7 +114,7 @@ inline Transformer<float> load_hugging_face_weights(const SafetensorsFolder& fil
     return name == hugging_face_head || name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias") ||
            name.ends_with(".rotary_emb.inv_freq");
   };
-  Transformer<float> network(options, storage);
+  Network network(options, storage);
   load_weights(network.parameters(), files, origin, layout, is_ignored);
   return network;
 }

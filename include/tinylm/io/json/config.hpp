@@ -68,6 +68,47 @@ inline nlohmann::json rope_scaling_to_json(const std::optional<RopeScaling>& sca
           {"original_max_position_embeddings", scaling->original_context}};
 }
 
+template <class Layer, class Visit>
+void for_each_layer_option(Layer& layer, Visit visit) {
+  visit("heads", layer.heads);
+  visit("kv_heads", layer.kv_heads);
+  visit("hidden", layer.hidden);
+  visit("window", layer.window);
+}
+
+/// The keys that are written only when they are set, so that other models keep their fingerprints.
+inline nlohmann::json rare_option_keys(const ModelOptions& options) {
+  nlohmann::json layers = nlohmann::json::array();
+  for (const LayerOptions& layer : options.per_layer) {
+    nlohmann::json& json = layers.emplace_back(nlohmann::json::object());
+    for_each_layer_option(layer, [&](const char* key, std::optional<Index> value) {
+      if (value) json[key] = *value;
+    });
+  }
+  return {{"causal", options.causal},
+          {"window", options.window},
+          {"per_layer", layers},
+          {"parts", options.parts}};
+}
+
+inline void read_rare_options(const nlohmann::json& json, ModelOptions& options) {
+  options.causal = field_or(json, "causal", options.causal);
+  options.window = field_or(json, "window", options.window);
+  options.parts = field_or(json, "parts", options.parts);
+  if (!has_field(json, "per_layer")) return;
+  if (!json["per_layer"].is_array())
+    throw ConfigError("'per_layer' must be a list, not ", shown(json["per_layer"]));
+  options.per_layer.clear();
+  for (nlohmann::json unread : json["per_layer"]) {
+    for_each_layer_option(options.per_layer.emplace_back(),
+                          [&](const char* key, std::optional<Index>& value) {
+                            value = optional_field<Index>(unread, key);
+                            unread.erase(key);
+                          });
+    if (!unread.empty()) throw ConfigError("unknown setting '", unread.begin().key(), "' in 'per_layer'");
+  }
+}
+
 inline nlohmann::json cleaning_to_json(const Cleaning& cleaning) {
   return {
       {"characters_from", cleaning.characters.from()},    {"characters_to", cleaning.characters.to()},
@@ -112,6 +153,12 @@ inline TextFormat text_format_from_json(const nlohmann::json& json) {
           settings_text(object_field(json, "generation_settings"))};
 }
 
+inline nlohmann::json optional_keys(const ModelOptions& options, const TextFormat& text) {
+  nlohmann::json keys = published_text_keys(text);
+  keys.update(rare_option_keys(options));
+  return keys;
+}
+
 }  // namespace detail
 
 inline nlohmann::json config_to_json(const ModelOptions& options, const TextFormat& text = {}) {
@@ -124,8 +171,8 @@ inline nlohmann::json config_to_json(const ModelOptions& options, const TextForm
                          {"pad_token", text.pad_token},
                          {"chat_template", text.chat_template}};
   if (text.cleaning != Cleaning()) json["cleaning"] = detail::cleaning_to_json(text.cleaning);
-  const nlohmann::json published = detail::published_text_keys(text), unset = detail::published_text_keys({});
-  for (const auto& entry : published.items()) {
+  const nlohmann::json optional = detail::optional_keys(options, text), unset = detail::optional_keys({}, {});
+  for (const auto& entry : optional.items()) {
     if (entry.value() != unset[entry.key()]) json[entry.key()] = entry.value();
   }
   detail::for_each_plain_option(options, [&]<class Value>(const char* key, const Value& value) {
@@ -147,7 +194,7 @@ inline ModelDescription config_from_json(const nlohmann::json& json, ModelOption
                       model_format_version);
   }
   nlohmann::json known = config_to_json(options, {.cleaning = {.strip_marks = true}});  // with every key
-  known.update(detail::published_text_keys({}));
+  known.update(detail::optional_keys({}, {}));
   for (const auto& entry : json.items()) {
     if (!known.contains(entry.key())) throw ConfigError("unknown setting '", entry.key(), "'");
   }
@@ -156,6 +203,7 @@ inline ModelDescription config_from_json(const nlohmann::json& json, ModelOption
   if (has_field(json, "rope_scaling")) {
     options.rope_scaling = detail::rope_scaling_from_json(json["rope_scaling"]);
   }
+  detail::read_rare_options(json, options);
   return {options, detail::text_format_from_json(json)};
 }
 

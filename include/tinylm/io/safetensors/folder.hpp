@@ -9,7 +9,8 @@
 #include <system_error>
 #include <vector>
 
-#include "tinylm/io/json/file.hpp"
+#include "tinylm/io/model_files.hpp"
+#include "tinylm/io/parts/folder.hpp"
 #include "tinylm/io/safetensors_reader.hpp"
 
 namespace tinylm {
@@ -17,12 +18,14 @@ namespace tinylm {
 /// The weights of a model folder: model.safetensors, or else the shards that its index lists.
 class SafetensorsFolder {
  public:
-  explicit SafetensorsFolder(const std::filesystem::path& folder) {
-    if (is_present(folder / "model.safetensors")) {
-      const SafetensorsReader& file = open(folder / "model.safetensors");
+  explicit SafetensorsFolder(const std::filesystem::path& folder) : SafetensorsFolder(Folder(folder)) {}
+
+  explicit SafetensorsFolder(const Folder& folder) {
+    if (folder.has(weights_file)) {
+      const SafetensorsReader& file = open(folder, weights_file);
       for (const StoredTensor& tensor : file.tensors()) file_of_[tensor.name] = &file;
-    } else if (is_present(folder / "model.safetensors.index.json")) {
-      open_shards(folder / "model.safetensors.index.json");
+    } else if (folder.has(shard_index_file)) {
+      open_shards(folder);
     } else {
       refuse(folder);
     }
@@ -49,12 +52,14 @@ class SafetensorsFolder {
   }
 
  private:
-  const SafetensorsReader& open(const std::filesystem::path& path) {
-    return files_.try_emplace(path, path).first->second;
+  const SafetensorsReader& open(const Folder& folder, const std::string& name) {
+    if (!files_.contains(name)) files_.try_emplace(name, folder.open(name));
+    return files_.at(name);
   }
 
-  void open_shards(const std::filesystem::path& index_path) {
-    const nlohmann::json index = read_json_file(index_path);
+  void open_shards(const Folder& folder) {
+    const std::filesystem::path index_path = folder.path_of(shard_index_file);
+    const nlohmann::json index = folder.read_json(shard_index_file);
     const auto shards = index.find("weight_map");
     if (shards == index.end() || !shards->is_object())
       throw FileError(index_path.string(), " has no object 'weight_map'");
@@ -64,7 +69,7 @@ class SafetensorsFolder {
         throw FileError(index_path.string(), " puts '", tensor, "' in ", shown(shard),
                         ", which is not a plain file name");
       }
-      const SafetensorsReader& file = open(index_path.parent_path() / name);
+      const SafetensorsReader& file = open(folder, name.string());
       if (file.find(tensor) == nullptr) {
         throw FileError(file.path().string(), " lacks tensor '", tensor, "', which the index puts there");
       }
@@ -72,22 +77,24 @@ class SafetensorsFolder {
     }
   }
 
-  [[noreturn]] static void refuse(const std::filesystem::path& folder) {
+  [[noreturn]] static void refuse(const Folder& folder) {
     std::error_code error;
-    for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-      const std::filesystem::path extension = entry.path().extension();
-      if (entry.path().filename() == "training_args.bin") continue;
+    for (const std::filesystem::path& name : folder.names_in("", error)) {
+      const std::filesystem::path extension = name.extension();
+      if (name == "training_args.bin") continue;
       if (extension == ".bin" || extension == ".pt" || extension == ".pth" || extension == ".gguf") {
-        throw FileError(entry.path().string(),
+        throw FileError(folder.path_of(name.string()),
                         " is not supported, and there is no model.safetensors beside it: ",
                         "load the model in transformers and call save_pretrained");
       }
     }
-    if (error) throw FileError("cannot open the model folder ", folder.string(), ": ", error.message());
-    throw FileError(folder.string(), " has neither model.safetensors nor model.safetensors.index.json");
+    if (error)
+      throw FileError("cannot open the model folder ", folder.path().string(), ": ", error.message());
+    throw FileError(folder.path().string(),
+                    " has neither model.safetensors nor model.safetensors.index.json");
   }
 
-  std::map<std::filesystem::path, SafetensorsReader> files_;
+  std::map<std::string, SafetensorsReader> files_;
   std::map<std::string, const SafetensorsReader*, std::less<>> file_of_;
 };
 

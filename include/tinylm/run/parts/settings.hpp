@@ -121,7 +121,8 @@ inline std::string describe_text(const TokenStream& text) {
 }  // namespace detail
 
 /// The recipe as it was resolved. Texts, the vocabulary and a character table appear as digests.
-inline nlohmann::json run_settings(const TrainingJob& job) {
+template <class Network>
+nlohmann::json run_settings(const TrainingJobOf<Network>& job) {
   nlohmann::json model = config_to_json(job.model.network.config(), job.model.text);
   if (!job.model.text.cleaning.characters.empty()) {
     nlohmann::json& cleaning = model["cleaning"];

@@ -38,31 +38,27 @@ struct ShortlistOdds {
   }
 };
 
+/// An estimate of the SoftmaxLoss, for training only.
 template <class Scalar>
-class ShortlistHead {
+class SampledSoftmax : public HeadLoss<Scalar> {
  public:
-  /// `weight` [vocabulary, width] is that of the OutputHead.
-  explicit ShortlistHead(const Parameter<Scalar>& weight) : weight_(&weight) {}
+  SampledSoftmax(std::span<const Index> counts, Index size) : odds_(counts, size) {}
 
-  /// The memory of one shortlist.
-  struct List {
-    std::vector<TokenId> ids;
-    std::vector<Scalar> biases;
-    std::vector<TokenId> places;   // of each token of the vocabulary in `ids`
-    std::vector<TokenId> targets;  // as places
-  };
-
-  /// An estimate of OutputHead::loss_and_backward. `dx` may be the memory of `x`.
-  Loss loss_and_backward(ConstView<Scalar> x, std::span<const TokenId> targets, const ShortlistOdds& odds,
-                         std::uint64_t seed, List& list, View<Scalar> dx,
-                         Gradients<Scalar>& gradients) const {
-    check_shape("shortlist head", x, {std::ssize(targets), weight_->shape.cols});
-    check_shape("shortlist head", dx, shape_of(x));
+  Loss loss_and_backward(const OutputHead<Scalar>& head, ConstView<Scalar> x,
+                         std::span<const TokenId> targets, std::uint64_t seed, View<Scalar> dx,
+                         Gradients<Scalar>& gradients) const override {
+    const Parameter<Scalar>& weight = head.weight();
+    check_shape("sampled softmax", x, {std::ssize(targets), weight.shape.cols});
+    check_shape("sampled softmax", dx, shape_of(x));
+    if (std::ssize(odds_.chance) != weight.shape.rows)
+      throw ShapeError("sampled softmax: the counts are of another vocabulary");
+    static thread_local List list;  // so that a step allocates nothing
     Loss total;
     for (Index first = 0; first < x.rows(); first += chunk_rows) {
       const Index rows = std::min(chunk_rows, x.rows() - first);
-      draw(odds, targets.subspan(first, rows), Random(derive_seed(seed, first)), list);
-      total += score(x.middleRows(first, rows), list, dx.middleRows(first, rows), gradients.of(weight_));
+      draw(odds_, targets.subspan(first, rows), Random(derive_seed(seed, first)), list);
+      total +=
+          score(weight, x.middleRows(first, rows), list, dx.middleRows(first, rows), gradients.of(&weight));
     }
     return total;
   }
@@ -70,10 +66,15 @@ class ShortlistHead {
  private:
   static constexpr Index chunk_rows = 512;
 
-  void draw(const ShortlistOdds& odds, std::span<const TokenId> targets, Random random, List& list) const {
-    const Index vocab_size = weight_->shape.rows;
-    if (std::ssize(odds.chance) != vocab_size)
-      throw ShapeError("shortlist: the odds are for another vocabulary");
+  struct List {
+    std::vector<TokenId> ids;
+    std::vector<Scalar> biases;
+    std::vector<TokenId> places;   // of each token of the vocabulary in `ids`
+    std::vector<TokenId> targets;  // as places
+  };
+
+  static void draw(const ShortlistOdds& odds, std::span<const TokenId> targets, Random random, List& list) {
+    const Index vocab_size = std::ssize(odds.chance);
     constexpr TokenId unlisted = -1;
     list.places.assign(vocab_size, unlisted);
     for (const TokenId target : targets) {
@@ -98,12 +99,13 @@ class ShortlistHead {
   }
 
   /// The listed rows of the weight act as a small head.
-  Loss score(ConstView<Scalar> x, const List& list, View<Scalar> dx, Tensor<Scalar>& d_weight) const {
+  static Loss score(const Parameter<Scalar>& weight, ConstView<Scalar> x, const List& list, View<Scalar> dx,
+                    Tensor<Scalar>& d_weight) {
     const Timed timed("head products");
-    const Packer<Scalar> pack = {weight_->packed().format()};
+    const Packer<Scalar> pack = {weight.packed().format()};
     auto listed = Tensor<Scalar>::scratch(std::ssize(list.ids), x.cols());
     auto logits = Tensor<Scalar>::scratch(x.rows(), listed.rows());
-    for_each_row(listed, [&](Index i) { row_of(listed, i) = row_of(weight_->value, list.ids[i]); });
+    for_each_row(listed, [&](Index i) { row_of(listed, i) = row_of(weight.value, list.ids[i]); });
     multiply(x, pack(listed.transpose()), logits, {.bias = list.biases.data()});
     // A row's own target was sure to be listed.
     for (Index row = 0; row < x.rows(); ++row) {
@@ -119,7 +121,7 @@ class ShortlistHead {
     return loss;
   }
 
-  const Parameter<Scalar>* weight_;
+  ShortlistOdds odds_;
 };
 
 }  // namespace tinylm

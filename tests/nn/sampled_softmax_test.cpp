@@ -1,5 +1,5 @@
 // Sampled softmax against the full one.
-#include "tinylm/nn/shortlist.hpp"
+#include "tinylm/nn/sampled_softmax.hpp"
 
 #include "numeric_support.hpp"
 #include "tinylm/nn/initialize.hpp"
@@ -17,7 +17,6 @@ struct Example {
   Tensor<double> dx{600, 3};
   std::vector<TokenId> targets;
   std::vector<Index> counts = std::vector<Index>(vocab_size);
-  ShortlistHead<double>::List list;
 
   Example() {
     initialize(table);
@@ -27,8 +26,8 @@ struct Example {
     targets[7] = ignored_target;
   }
 
-  Loss run(const ShortlistOdds& odds, std::uint64_t seed, Gradients<double>& gradients) {
-    return ShortlistHead<double>(weight).loss_and_backward(x, targets, odds, seed, list, dx, gradients);
+  Loss run(const SampledSoftmax<double>& loss, std::uint64_t seed, Gradients<double>& gradients) {
+    return loss.loss_and_backward(OutputHead<double>(weight), x, targets, seed, dx, gradients);
   }
 };
 
@@ -55,10 +54,12 @@ TEST_CASE("a shortlist of all tokens is the full softmax") {
 TEST_CASE("over many seeds a shortlist's loss is that of the full softmax") {
   Example example;
   Gradients<double> gradients(example.table);
-  const ShortlistOdds odds(example.counts, 100);
+  const SampledSoftmax<double> odds(example.counts, 100);
   Loss total;
   for (std::uint64_t seed = 0; seed < 30; ++seed) total += example.run(odds, seed, gradients);
-  CHECK(example.list.ids.size() < 200);
+  gradients.set_zero();
+  example.run(odds, 0, gradients);  // the rows of tokens that neither of its two lists holds get no gradient
+  CHECK((gradients[0].rowwise().norm().array() == 0).count() > 130);
   const double exact = OutputHead<double>(example.weight).loss(example.x, example.targets).mean();
   CHECK(std::abs(total.mean() - exact) < 0.05);
 }
@@ -69,7 +70,7 @@ TEST_CASE("gradient: the shortlist's loss") {
   example.dx.resize(12, 3);
   example.targets.resize(12);
   Gradients<double> gradients(example.table), unused(example.table);
-  const ShortlistOdds odds(example.counts, 30);
+  const SampledSoftmax<double> odds(example.counts, 30);
   example.run(odds, 5, gradients);
   const Tensor<double> dx = example.dx;
   const auto loss = [&] { return example.run(odds, 5, unused).sum; };
