@@ -11,6 +11,7 @@
 #include "tinylm/io/save.hpp"
 #include "tinylm/model/evaluate.hpp"
 #include "tinylm/model/padding.hpp"
+#include "tinylm/nn/token_shift.hpp"
 #include "tinylm/run/run.hpp"
 #include "tinylm/run/verdict.hpp"
 #include "tinylm/text/clean_corpus.hpp"

@@ -47,6 +47,26 @@ TEST_CASE("steady training and decoding steps allocate nothing") {
   CHECK(made_after_warming_up([] { Tensor<float>(1, 1); }) == 100);
 }
 
+TEST_CASE("windowed layers of several shapes allocate nothing, with a cache or without") {
+  ParameterTable<float> table;
+  const std::vector<Attention<float>> layers = {{table, "a", {.width = 8, .window = 5}},
+                                                {table, "b", {.width = 8, .heads = 2, .window = 70}}};
+  const TokenShift<float> shift(table, 8);
+  initialize(table);
+  KvCache<float> cache = table.make_cache();
+  cache.reserve(1000);
+  Attention<float>::Activations saved;
+  Segments<float> segments;
+  Tensor<float> x(8, 8);
+  CHECK(made_after_warming_up([&] {
+          segments.clear();
+          segments.add(5, &cache);
+          segments.add(3);
+          for (const Attention<float>& layer : layers) layer.forward(x, segments, saved, x);
+          shift.forward(x, segments, x);
+        }) == 0);
+}
+
 }  // namespace tinylm::test::allocations
 
 // Tensors take the aligned form, and containers the plain one.

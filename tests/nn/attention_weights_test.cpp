@@ -19,7 +19,7 @@ TEST_CASE("a head's weights times its values are what the tiles computed") {
   for (Index head = 0; head < 6; ++head) {
     const Tensor<float> mixed(
         attention.weights(saved, head).lazyProduct(saved.qkv.middleCols(32 + head / 3 * 4, 4)));
-    CHECK(distance(mixed, saved.heads.mixed.middleCols(head * 4, 4)) < 1e-4);
+    CHECK(distance(mixed, saved.heads.output.middleCols(head * 4, 4)) < 1e-4);
   }
 }
 

@@ -76,7 +76,7 @@ TEST_CASE("blocks with default options each get their own place in a cache, and 
   const Tensor<float> input = random_tensor(5, 8, random);
   Tensor<float> whole = input, stepwise = input;
   Block<float>::Activations saved;
-  KvCache<float> cache(blocks[0].attention().cache_layout(2, {}));
+  KvCache<float> cache = table.make_cache();
   for (const auto& block : blocks) block.forward(whole, {5}, saved);
   for (Index row = 0; row < 5; ++row) {
     Segments<float> next;
@@ -128,24 +128,6 @@ TEST_CASE("scaled dot-product attention returns weights that obey the mask") {
   check_error<ShapeError>(
       [&] { scaled_dot_product_attention<float>(queries, keys, values, causal_mask(2, 2)); },
       {"mask", "[2, 2]", "[3, 2]"});
-}
-
-TEST_CASE("tiled attention equals the plain formula, across pages and tiles") {
-  constexpr Index length = 530, size = 10, group = 3;
-  Random random(1);
-  const Tensor<float> queries(3 * random_tensor(length, group * size, random));
-  const Tensor<float> keys = random_tensor(length, size, random),
-                      values = random_tensor(length, size, random);
-  KvCache<float> cache({.head_size = size});
-  cache.open(0, length);
-  cache.write(0, 0, 0, keys, values);
-  Tensor<float> mixed(length, group * size), log_sums(length, group);
-  TiledAttention<float>(group, size).forward(queries, 0, {cache, 0, 0}, mixed, log_sums);
-  for (Index head = 0; head < group; ++head) {
-    const auto plain = scaled_dot_product_attention<float>(queries.middleCols(head * size, size), keys,
-                                                           values, causal_mask(length, length));
-    CHECK(distance(mixed.middleCols(head * size, size), plain.output) < 2e-5);
-  }
 }
 
 TEST_CASE("padding, on either side and of any value, does not change attention") {

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <cstddef>
 #include <limits>
 #include <list>
 #include <memory>
@@ -12,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include "tinylm/generate/engine/kept_caches.hpp"
+#include "tinylm/generate/engine/prefix_cache.hpp"
 #include "tinylm/generate/sequence.hpp"
 
 namespace tinylm {
@@ -29,7 +31,10 @@ struct BatchOptions {
 class Generator {
  public:
   explicit Generator(LanguageModelView model, const BatchOptions& options = {})
-      : model_(model), options_(options), allowed_bytes_(options.cache_bytes), kept_(options.kept_sequences) {
+      : model_(model),
+        options_(options),
+        allowed_bytes_(options.cache_bytes),
+        prefix_cache_(options.kept_sequences) {
     model.network.check_is_causal("generating");
     check_count("max_sequences", options.max_sequences, 1);
     check_count("prefill_rows", options.prefill_rows, 1);
@@ -62,12 +67,19 @@ class Generator {
 
   /// The context that `options` ask for, or as much of it as `cache_bytes` can hold.
   Index context_for(const GenerateOptions& options) const {
-    const Index page_bytes = model_.network.make_cache(options.cache_format).page_bytes();
-    if (options_.cache_bytes < page_bytes) {
-      throw ConfigError("the cache needs at least ", page_bytes, " bytes, not ", options_.cache_bytes);
+    const KvCache<float> empty = model_.network.make_cache(options.cache_format);
+    if (options_.cache_bytes < empty.page_bytes()) {
+      throw ConfigError("the cache needs at least ", empty.page_bytes(), " bytes, not ",
+                        options_.cache_bytes);
     }
-    return std::min(model_.network.config().checked_context(options.context),
-                    options_.cache_bytes / page_bytes * page_size);
+    const Index wanted = model_.network.config().checked_context(options.context);
+    Index context = 0;  // found by bisection
+    for (auto step = static_cast<Index>(std::bit_floor<std::size_t>(wanted)); step > 0; step /= 2) {
+      const Index more = context + step;
+      if (more <= wanted && empty.bytes_to_hold(more, options_.prefill_rows) <= options_.cache_bytes)
+        context = more;
+    }
+    return context;
   }
 
   /// As `Sequence::cancel`, and a sequence that waits gives up its place at once.
@@ -82,7 +94,7 @@ class Generator {
 
   /// What counts against the limit of that name.
   Index cache_bytes() const {
-    Index bytes = kept_.bytes();
+    Index bytes = prefix_cache_.bytes();
     for (const auto& sequence : running_) bytes += sequence->cache_.bytes();
     return bytes;
   }
@@ -94,7 +106,7 @@ class Generator {
       update_running();
       fill_batch();
       // Only now that new sequences have taken their prefixes, and before the pass takes new pages.
-      kept_.evict(cache_bytes() + bytes_of_new_pages() - allowed_bytes_);
+      prefix_cache_.evict(cache_bytes() + bytes_of_new_pages() - allowed_bytes_);
       if (!members_.empty()) hand_out(run_batch());
       update_running();
     } catch (...) {
@@ -110,9 +122,9 @@ class Generator {
   /// sequences pause. Each finished sequence then wins a page back. Returns false if there is nothing to
   /// give.
   bool give_way() {
-    if (kept_.entries().empty() && running_.size() <= 1) return false;
+    if (prefix_cache_.entries().empty() && running_.size() <= 1) return false;
     allowed_bytes_ = std::min(allowed_bytes_, cache_bytes()) / 2;
-    kept_.evict(cache_bytes() - allowed_bytes_);
+    prefix_cache_.evict(cache_bytes() - allowed_bytes_);
     return true;
   }
 
@@ -129,21 +141,20 @@ class Generator {
   }
 
  private:
-  static constexpr Index page_size = KvCache<float>::page_size;
   /// Scoring a prompt takes logits for every row of a step, so such a step reads no more than these.
   static constexpr Index most_scored_rows = 64;
 
   /// To read its whole window.
-  static Index bytes_needed(const Sequence& sequence) {
-    const Index pages = ceil_div(std::ssize(sequence.window()), page_size);
-    return std::max(sequence.cache_.bytes(), pages * sequence.cache_.page_bytes());
+  Index bytes_needed(const Sequence& sequence) const {
+    const Index rows = std::clamp<Index>(std::ssize(sequence.unread()), 1, options_.prefill_rows);
+    return sequence.cache_.bytes_to_hold(std::ssize(sequence.window()), rows);
   }
 
   /// Places and memory go to the sequences in the order that they came, and what is left to the kept caches.
   void update_running() {
     for (const auto& sequence : running_) {
       if (!sequence->is_finished()) continue;
-      kept_.keep(sequence->prefix());
+      prefix_cache_.keep(sequence->prefix());
       sequence->retire();
       allowed_bytes_ += std::min(sequence->cache_.page_bytes(), options_.cache_bytes - allowed_bytes_);
     }
@@ -164,7 +175,7 @@ class Generator {
     Sequence& sequence = *waiting_.emplace_front(std::move(running_.back()));
     running_.pop_back();
     const Index bytes = bytes_needed(sequence);
-    sequence.cache_ = KvCache<float>(sequence.cache_.layout());
+    sequence.cache_.clear();
     return bytes;
   }
 
@@ -191,8 +202,8 @@ class Generator {
   Index bytes_of_new_pages() const {
     Index bytes = 0;
     for (const Segment<float>& segment : batch_.segments) {
-      const Index pages = ceil_div(segment.start + segment.rows, page_size);
-      bytes += std::max<Index>(pages * segment.cache->page_bytes() - segment.cache->bytes(), 0);
+      const KvCache<float>& cache = *segment.cache;
+      bytes += cache.bytes_to_hold(segment.start + segment.rows, segment.rows) - cache.bytes();
     }
     return bytes;
   }
@@ -218,7 +229,7 @@ class Generator {
       best.emplace(source);
       longest = length;
     };
-    for (const KeptCaches::Entry& kept : kept_.entries()) consider(kept.prefix());
+    for (const PrefixCache::Entry& kept : prefix_cache_.entries()) consider(kept.prefix());
     for (const auto& other : running_) consider(other->prefix());
 
     constexpr Index worth_a_wait = 4;
@@ -234,6 +245,7 @@ class Generator {
   /// After a failure the step's tokens come back out of the caches, so that a later step can try again.
   View<float> run_batch() {
     try {
+      batch_.segments.open_caches();
       return wants_all_rows_ ? model_.network.logits(batch_, workspace_)
                              : model_.network.last_logits(batch_, workspace_);
     } catch (...) {
@@ -264,7 +276,7 @@ class Generator {
   Index allowed_bytes_;  // for caches: less than the option says, after memory has run out
   std::list<std::shared_ptr<Sequence>> waiting_;
   std::vector<std::shared_ptr<Sequence>> running_;
-  KeptCaches kept_;
+  PrefixCache prefix_cache_;
   std::vector<Sequence*> members_;  // of `batch_`, in its order
   bool wants_all_rows_ = false;     // of logits, and not only each member's last
   Batch<float> batch_;

@@ -164,7 +164,7 @@ class Sequence {
   void retire() {
     sampler_.reset();
     model_logits_ = std::vector<float>();
-    cache_ = KvCache<float>(cache_.layout());
+    cache_.clear();
   }
 
   Index tokens_left() const {

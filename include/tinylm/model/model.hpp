@@ -27,7 +27,7 @@ class Model {
   const ParameterTable<Scalar>& parameters() const { return parameters_; }
 
   /// An empty cache for one sequence.
-  virtual KvCache<Scalar> make_cache(std::optional<Format> format = {}) const = 0;
+  KvCache<Scalar> make_cache(std::optional<Format> format = {}) const { return parameters_.make_cache(format); }
 
   /// [rows, vocabulary]: for each token, the scores of the one after it. They live in the workspace.
   virtual View<Scalar> logits(const Batch<Scalar>& batch, Workspace<Scalar>& workspace) const = 0;

@@ -44,11 +44,6 @@ class Transformer : public Model<Scalar> {
   /// A copy with its weights in another storage.
   Transformer converted(Storage storage) const { return tinylm::converted(*this, storage); }
 
-  KvCache<Scalar> make_cache(std::optional<Format> format = {}) const override {
-    const Format usual = parameters().storage().format == Format::f32 ? Format::f32 : Format::bf16;
-    return KvCache<Scalar>({config().layers, config().kv_heads, config().head_size, format.value_or(usual)});
-  }
-
   /// [rows, width]: each token's final features, transformers' last_hidden_state. They live in the workspace.
   View<Scalar> hidden_states(const Batch<Scalar>& batch, Workspace<Scalar>& workspace) const {
     return run_blocks(batch, workspace, Pass::all_rows);
@@ -129,6 +124,7 @@ class Transformer : public Model<Scalar> {
     embedding_.forward(batch, x);
     positions_.add_to(batch.segments, x);
     dropout_.forward(x, seed);
+    batch.segments.open_caches();
     for (Index layer = 0; layer < config().layers; ++layer) {
       auto& block_saved = saved.blocks[pass == Pass::training ? layer : 0];
       if (pass == Pass::last_rows && layer == config().layers - 1) {

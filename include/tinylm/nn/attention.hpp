@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "tinylm/core/parts/checks.hpp"
 #include "tinylm/nn/dot_product_attention.hpp"
 #include "tinylm/nn/flash_attention/heads.hpp"
 #include "tinylm/nn/linear.hpp"
@@ -24,10 +25,14 @@ struct AttentionOptions {
   std::optional<double> rope_theta = {};  // turns rotary positions on
   std::optional<RopeScaling> rope_scaling = {};
   std::optional<Index> layer = {};  // its place in a KV cache; by default the next in its table
+  bool causal = true;               // or else bidirectional, as in an encoder
+  /// transformers' `sliding_window`: a token sees itself and the `window` − 1 tokens before it, and unless
+  /// causal as many after it. 0 is no limit.
+  Index window = 0;
 };
 
-/// Causal multi-head self-attention: the only place where tokens exchange information.
-///   Q, K, V = qkv(x);  Q, K = rotate(norm(Q, K));  y = output(softmax(Q·Kᵀ / √size) · V)
+/// Multi-head self-attention, where tokens exchange information.
+///   Q, K, V = qkv(x);  Q, K = rotate(norm(Q, K));  y = output(softmax(Q·Kᵀ / √size + mask) · V)
 template <class Scalar>
 class Attention {
  public:
@@ -35,16 +40,16 @@ class Attention {
     Tensor<Scalar> qkv;  // [rows, (heads + 2 · kv heads) × head size]
     typename Norm<Scalar>::Activations query_norm;
     typename Norm<Scalar>::Activations key_norm;
-    typename AttentionHeads<Scalar>::Activations heads;
+    typename FlashAttention<Scalar>::Activations heads;
   };
 
   Attention(ParameterTable<Scalar>& table, const std::string& name, const AttentionOptions& options)
       : options_(validated(options)),
-        layer_(table.add_layer(options.layer)),
+        layer_(table.add_layer(options.layer, kv_shape())),
         qkv_(table, name + ".qkv", options.width, query_width() + 2 * key_width(), options.has_qkv_bias),
         output_(Linear<Scalar>::ending_a_branch(table, name + ".output", query_width(), options.width,
                                                 options.has_output_bias)),
-        heads_(options.heads, options.kv_heads, options.head_size, layer_) {
+        heads_(options.heads, kv_shape(), options.causal, layer_) {
     if (options.has_query_key_norm) {
       query_norm_.emplace(table, name + ".query_norm", options.head_size, NormKind::rms,
                           options.norm_epsilon);
@@ -59,6 +64,11 @@ class Attention {
   void forward(ConstView<Scalar> x, const Segments<Scalar>& segments, Activations& saved,
                View<Scalar> y) const {
     check_shape("attention", x, {segments.rows(), options_.width});
+    if (!options_.causal && segments.continues_a_cache()) {
+      throw InputError(
+          "attention that is not `causal` cannot continue a cache, since the tokens in it would have to see "
+          "the new ones: give it whole sequences");
+    }
     saved.qkv.resize(x.rows(), qkv_.outputs());
     qkv_.forward(x, saved.qkv);
     if (query_norm_) {
@@ -67,17 +77,18 @@ class Attention {
     }
     if (rotary_) rotary_->forward(segments.positions(), queries_and_keys(saved));
     heads_.forward({queries(saved), keys(saved), values(saved)}, segments,
-                   cache_format(segments.own_cache_format), saved.heads);
-    output_.forward(saved.heads.mixed, y);
+                   segments.own_cache_format.value_or(default_cache_format(qkv_.format())), saved.heads);
+    output_.forward(saved.heads.output, y);
   }
 
   /// For segments that start at position 0. `saved.qkv` is overwritten by its gradient.
   void backward(ConstView<Scalar> x, const Segments<Scalar>& segments, Activations& saved,
                 ConstView<Scalar> dy, View<Scalar> dx, Gradients<Scalar>& gradients) const {
     check_shape("attention's backward pass", saved.qkv, {segments.rows(), qkv_.outputs()});
-    auto d_mixed = Tensor<Scalar>::scratch(x.rows(), query_width());
-    output_.backward(saved.heads.mixed, dy, d_mixed, gradients);
-    heads_.backward({queries(saved), keys(saved), values(saved)}, segments, saved.heads, d_mixed,
+    segments.check_whole_sequences();
+    auto d_heads = Tensor<Scalar>::scratch(x.rows(), query_width());
+    output_.backward(saved.heads.output, dy, d_heads, gradients);
+    heads_.backward({queries(saved), keys(saved), values(saved)}, segments, saved.heads, d_heads,
                     qkv_.format());
     if (rotary_) rotary_->backward(segments.positions(), queries_and_keys(saved));
     if (query_norm_) {
@@ -94,14 +105,10 @@ class Attention {
       return all.middleCols(number * options_.head_size, options_.head_size);
     };
     const Index kv_head = head / (options_.heads / options_.kv_heads);
-    return scaled_dot_product_attention<Scalar>(of_head(queries(saved), head), of_head(keys(saved), kv_head),
-                                                of_head(values(saved), kv_head),
-                                                causal_mask(saved.qkv.rows(), saved.qkv.rows()))
+    return scaled_dot_product_attention<Scalar>(
+               of_head(queries(saved), head), of_head(keys(saved), kv_head), of_head(values(saved), kv_head),
+               attention_mask(saved.qkv.rows(), options_.causal, options_.window))
         .weights;
-  }
-
-  KvLayout cache_layout(Index layers, std::optional<Format> format) const {
-    return {layers, options_.kv_heads, options_.head_size, cache_format(format)};
   }
 
  private:
@@ -110,13 +117,11 @@ class Attention {
       throw ConfigError("attention: ", options.heads, " heads cannot share ", options.kv_heads,
                         " key/value heads");
     }
+    check_count("attention's `window`", options.window, 0);
     return options;
   }
 
-  Format cache_format(std::optional<Format> wanted) const {
-    return wanted.value_or(qkv_.format() == Format::f32 ? Format::f32 : Format::bf16);
-  }
-
+  KvShape kv_shape() const { return {options_.kv_heads, options_.head_size, options_.window}; }
   Index query_width() const { return options_.heads * options_.head_size; }
   Index key_width() const { return options_.kv_heads * options_.head_size; }
   View<Scalar> queries(Activations& saved) const { return saved.qkv.leftCols(query_width()); }
@@ -133,7 +138,7 @@ class Attention {
   std::optional<Norm<Scalar>> query_norm_;
   std::optional<Norm<Scalar>> key_norm_;
   std::optional<RotaryPositions<Scalar>> rotary_;
-  AttentionHeads<Scalar> heads_;
+  FlashAttention<Scalar> heads_;
 };
 
 }  // namespace tinylm

@@ -1,8 +1,9 @@
 // Attention as the paper writes it, for one head and any mask. It stores all weights, which is good for
-// reading and plotting; the model computes the same thing in tiles (tiled_attention.hpp).
+// reading and plotting; the model computes the same thing in tiles (flash_attention/tiles.hpp).
 #pragma once
 
 #include <cmath>
+#include <cstdlib>
 #include <limits>
 
 #include "tinylm/tensor/rows.hpp"
@@ -15,6 +16,13 @@ using Mask = Eigen::Array<bool, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor 
 /// Each query sees the keys up to its own position. The queries are the last ones of the sequence.
 inline Mask causal_mask(Index queries, Index keys) {
   return Mask::NullaryExpr(queries, keys, [=](Index i, Index j) { return j <= i + keys - queries; });
+}
+
+/// The mask of a whole sequence in an `Attention` with these options.
+inline Mask attention_mask(Index tokens, bool causal, Index window = 0) {
+  return Mask::NullaryExpr(tokens, tokens, [=](Index i, Index j) {
+    return (!causal || j <= i) && (window == 0 || std::abs(i - j) < window);
+  });
 }
 
 template <class Scalar>

@@ -2,128 +2,143 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
-#include <memory>
+#include <utility>
 #include <vector>
 
-#include "tinylm/tensor/packed.hpp"
+#include "tinylm/nn/cache/kv_view.hpp"
+#include "tinylm/nn/cache/layout.hpp"
 
 namespace tinylm {
 
-struct KvLayout {
-  Index layers = 1;
-  Index heads = 1;  // key/value heads
-  Index head_size = 1;
-  Format format = Format::f32;
-
-  bool operator==(const KvLayout&) const = default;
-};
-
-/// A list of pages of 64 positions, already packed for the matrix product. It grows a page at a time and
-/// never moves what it holds. A copy shares its pages with the original until one of the two writes to them.
+/// A paged KV cache for one sequence: transformers' `past_key_values`. It grows by pages of 64 positions. A
+/// copy shares its pages with the original until one of the two writes to them.
+///
+/// Layers with the same window share their pages, so the usual model has one page for all its layers. A
+/// windowed layer forgets the pages that no new token reads.
 template <class Scalar>
 class KvCache {
  public:
-  static constexpr Index page_size = 64;
+  static constexpr Index page_size = PageTable<Scalar>::page_size;
 
-  explicit KvCache(const KvLayout& layout)
-      : layout_(layout),
-        key_cells_(PackedView<Scalar>::cells_needed(layout.format, key_shape())),
-        head_cells_(key_cells_ + PackedView<Scalar>::cells_needed(layout.format, value_shape())) {
-    if (layout.format == Format::int8) throw ConfigError("a KV cache is f32 or bf16, not int8");
+  explicit KvCache(KvLayout layout) : layout_(std::move(layout)) {
+    if (layout_.format == Format::int8) throw ConfigError("a KV cache is f32 or bf16, not int8");
+    for (const KvShape& layer : layout_.layers) {
+      const Index head_cells = KvView<Scalar>::cells_needed(layout_.format, layer.head_size);
+      layer_places_.push_back(place(layer.window, layer.heads, head_cells));
+    }
+    for (const RowShape& rows : layout_.rows) {
+      const Index row_cells = round_up(rows.width, cache_line_bytes / Index{sizeof(Scalar)});  // as a Tensor
+      row_places_.push_back(place(rows.window, page_size, row_cells));
+    }
   }
 
   const KvLayout& layout() const { return layout_; }
   Index size() const { return size_; }
-  Index capacity() const { return std::ssize(pages_) * page_size; }
-  Index page_bytes() const { return page_cells() * Index{sizeof(Scalar)}; }
-  Index bytes() const { return std::ssize(pages_) * page_bytes(); }
+  Index bytes() const { return sum(&Pages::bytes); }
+  /// Of 64 positions in every layer.
+  Index page_bytes() const { return sum(&Pages::page_bytes); }
 
-  /// Allocates ahead, so that growing to `positions` allocates nothing.
+  /// The most that `bytes` can be while it grows to `positions`, by up to `rows` in a pass.
+  Index bytes_to_hold(Index positions, Index rows = 1) const {
+    return sum(&Pages::bytes_to_hold, positions, rows);
+  }
+
+  /// Allocates ahead, so that growing to `positions` a token at a time allocates nothing.
   void reserve(Index positions) {
-    if (capacity() >= positions) return;
-    const Index new_pages = ceil_div(positions - capacity(), page_size);
-    check_fits_in_memory("the KV cache", bytes_of_all_caches + new_pages * page_bytes());
-    while (capacity() < positions) pages_.push_back(new_page());
+    check_room_for(bytes_to_hold(positions) - bytes());
+    for (Pages& pages : tables_) pages.reserve(positions);
+  }
+
+  /// Whether it can be cut back to `positions`. Without a window it always can. With one it can go back to 0,
+  /// and at least to where its last pass began.
+  bool can_truncate(Index positions) const {
+    const auto reaches = [&](const Pages& pages) { return pages.reaches(positions); };
+    return positions == 0 || (positions > 0 && positions <= size_ && std::ranges::all_of(tables_, reaches));
   }
 
   /// Forgets all but the first `positions`, and keeps the memory.
   void truncate(Index positions) {
-    if (positions < 0 || positions > size_) {
-      throw InputError("cannot cut a cache of ", size_, " positions back to ", positions);
+    if (!can_truncate(positions)) {
+      throw InputError("cannot cut a cache of ", size_, " positions back to ", positions,
+                       positions > 0 && positions < size_ ? ": a layer's `window` has moved past it" : "");
     }
     size_ = positions;
+    if (positions > 0) return;
+    for (Pages& pages : tables_) pages.restart();
   }
 
   /// A cache of the first `positions` that shares their pages with this one.
   KvCache prefix(Index positions) const {
     KvCache copy = *this;
     copy.truncate(positions);
-    copy.pages_.resize(ceil_div(positions, page_size));
+    copy.release_spare_pages();
     return copy;
   }
 
-  /// Makes [start, start + count) writable and the end of the cache.
+  /// Forgets everything, and frees the memory.
+  void clear() {
+    truncate(0);
+    release_spare_pages();
+  }
+
+  // The rest is for layers.
+
+  /// Makes [start, start + count) writable and the end of the cache. Each layer of a pass may ask for it.
   void open(Index start, Index count) {
-    reserve(start + count);
-    for (Index page = start / page_size; page < ceil_div(start + count, page_size); ++page) {
-      if (pages_[page].use_count() == 1) continue;
-      auto own = new_page();
-      std::copy_n(pages_[page]->data(), page_cells(), own->data());
-      pages_[page] = std::move(own);
-    }
+    truncate(start);
+    check_room_for(sum(&Pages::bytes_to_open, start, count));
+    for (Pages& pages : tables_) pages.open(start, count);
     size_ = start + count;
   }
 
-  /// Stores one head's keys and values [count, head size] at positions that `open` has prepared.
-  void write(Index layer, Index head, Index start, ConstView<Scalar> new_keys, ConstView<Scalar> new_values) {
-    for (Index row = 0; row < new_keys.rows();) {
-      const Index page = (start + row) / page_size;
-      const Index slot = (start + row) % page_size;
-      const Index rows = std::min(new_keys.rows() - row, page_size - slot);
-      keys(layer, head, page).write(new_keys.middleRows(row, rows).transpose(), 0, slot);
-      values(layer, head, page).write(new_values.middleRows(row, rows), slot, 0);
-      row += rows;
-    }
+  KvView<Scalar> head(Index layer, Index head) const {
+    const Place& place = layer_places_[layer];
+    return {tables_[place.table], place.offset + head * place.stride, layout_.format,
+            layout_.layers[layer].head_size};
   }
 
-  /// Kᵀ [head size, 64]
-  PackedView<Scalar> keys(Index layer, Index head, Index page) const {
-    return {cells(layer, head, page), layout_.format, key_shape()};
-  }
-
-  /// V [64, head size]
-  PackedView<Scalar> values(Index layer, Index head, Index page) const {
-    return {cells(layer, head, page) + key_cells_, layout_.format, value_shape()};
+  /// The row at `position` of those that layout().rows[number] describes.
+  Scalar* row(Index number, Index position) const {
+    const Place& place = row_places_[number];
+    return tables_[place.table].page(position / page_size) + place.offset +
+           position % page_size * place.stride;
   }
 
  private:
-  /// Many sequences can exhaust memory although each one's cache is small, so pages count themselves.
-  static inline std::atomic<Index> bytes_of_all_caches = 0;
+  using Pages = PageTable<Scalar>;
 
-  struct Page : Buffer<Scalar> {
-    explicit Page(Index cells) {
-      this->reserve(cells);
-      bytes_of_all_caches += cells * Index{sizeof(Scalar)};
-    }
-    ~Page() { bytes_of_all_caches -= this->capacity() * Index{sizeof(Scalar)}; }
+  /// Where a layer's heads or rows lie in the pages of tables_[table], in cells.
+  struct Place {
+    Index table;
+    Index offset;
+    Index stride;
   };
 
-  Shape key_shape() const { return {layout_.head_size, page_size}; }
-  Shape value_shape() const { return {page_size, layout_.head_size}; }
-  Index page_cells() const { return layout_.layers * layout_.heads * head_cells_; }
-
-  Scalar* cells(Index layer, Index head, Index page) const {
-    return pages_[page]->data() + (layer * layout_.heads + head) * head_cells_;
+  Place place(Index window, Index count, Index cells_each) {
+    const Index table = std::ranges::find(tables_, window, &Pages::window) - tables_.begin();
+    if (table == std::ssize(tables_)) tables_.emplace_back(window);
+    return {table, tables_[table].claim(count * cells_each), cells_each};
   }
 
-  std::shared_ptr<Page> new_page() const { return std::make_shared<Page>(page_cells()); }
+  Index sum(auto measure, auto... arguments) const {
+    Index total = 0;
+    for (const Pages& pages : tables_) total += (pages.*measure)(arguments...);
+    return total;
+  }
+
+  static void check_room_for(Index new_bytes) {
+    if (new_bytes > 0) check_fits_in_memory("the KV cache", Pages::bytes_of_all_pages + new_bytes);
+  }
+
+  void release_spare_pages() {
+    for (Pages& pages : tables_) pages.release_after(size_);
+  }
 
   KvLayout layout_;
-  Index key_cells_;
-  Index head_cells_;
+  std::vector<Place> layer_places_;
+  std::vector<Place> row_places_;
+  std::vector<Pages> tables_;  // one for each window
   Index size_ = 0;
-  std::vector<std::shared_ptr<Page>> pages_;
 };
 
 }  // namespace tinylm

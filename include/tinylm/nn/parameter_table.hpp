@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "tinylm/core/parts/checks.hpp"
+#include "tinylm/nn/kv_cache.hpp"
 #include "tinylm/nn/parameter.hpp"
 
 namespace tinylm {
@@ -26,11 +28,27 @@ class ParameterTable {
         std::make_unique<Parameter<Scalar>>(std::move(name), role, shape, fan_in, size()));
   }
 
-  /// Numbers the layers that mix tokens, so that each has its own place in a KV cache and its own dropout.
-  Index add_layer(std::optional<Index> number = {}) {
-    const Index layer = number.value_or(layers_);
-    layers_ = std::max(layers_, layer + 1);
+  /// Numbers the attention layers, so that each has its own place in a KV cache and its own dropout.
+  Index add_layer(std::optional<Index> number = {}, KvShape shape = {}) {
+    std::vector<KvShape>& layers = cache_layout_.layers;
+    const Index layer = number.value_or(std::ssize(layers));
+    check_count("`layer`", layer, 0, 1 << 20);
+    if (layer >= std::ssize(layers)) layers.resize(layer + 1);
+    layers[layer] = shape;
     return layer;
+  }
+
+  /// Numbers the places in a cache of all other layers; `CachedRows` calls it.
+  Index add_cached_rows(RowShape shape) {
+    cache_layout_.rows.push_back(shape);
+    return std::ssize(cache_layout_.rows) - 1;
+  }
+
+  /// An empty cache for one sequence, with a place for each layer of this table.
+  KvCache<Scalar> make_cache(std::optional<Format> format = {}) const {
+    KvLayout layout = cache_layout_;
+    layout.format = format.value_or(default_cache_format(storage_.format));
+    return KvCache<Scalar>(std::move(layout));
   }
 
   /// Makes room for all weights, which must then be filled. The packed ones lie in one block in their order
@@ -114,7 +132,7 @@ class ParameterTable {
   }
 
   Storage storage_;
-  Index layers_ = 0;
+  KvLayout cache_layout_;
   std::vector<std::unique_ptr<Parameter<Scalar>>> entries_;
   Buffer<Scalar> packed_memory_;
 };

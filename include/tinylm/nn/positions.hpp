@@ -30,11 +30,11 @@ struct RopeScaling {
   }
 };
 
-/// Clocks that tick at geometrically falling rates: wave j has turned by position · θ^(−2j/size).
+/// transformers' `inv_freq`: pair j of a token's features has the angle position · θ^(−2j/size).
 template <class Scalar>
-class Waves {
+class InverseFrequencies {
  public:
-  Waves(Index size, double theta, std::optional<RopeScaling> scaling = {})
+  InverseFrequencies(Index size, double theta, std::optional<RopeScaling> scaling = {})
       : frequencies_(1, ceil_div(size, 2)) {
     for (Index j = 0; j < count(); ++j) {
       const double frequency = std::pow(theta, -2 * static_cast<double>(j) / static_cast<double>(size));
@@ -44,13 +44,13 @@ class Waves {
 
   Index count() const { return frequencies_.cols(); }
 
-  /// The sines in row 0 and the cosines in row 1.
-  Tensor<Scalar> at(Position position) const {
-    auto waves = Tensor<Scalar>::scratch(2, count());
+  /// The sines of a position's angles in row 0, and their cosines in row 1.
+  Tensor<Scalar> sin_cos(Position position) const {
+    auto result = Tensor<Scalar>::scratch(2, count());
     const auto angles = row_of(frequencies_, 0) * static_cast<Scalar>(position);
-    row_of(waves, 0) = angles.sin();
-    row_of(waves, 1) = angles.cos();
-    return waves;
+    row_of(result, 0) = angles.sin();
+    row_of(result, 1) = angles.cos();
+    return result;
   }
 
  private:
@@ -63,33 +63,33 @@ class Waves {
 template <class Scalar>
 class SinusoidalPositions {
  public:
-  explicit SinusoidalPositions(Index width) : width_(width), waves_(width, 10000) {}
+  explicit SinusoidalPositions(Index width) : width_(width), frequencies_(width, 10000) {}
 
   void add_to(std::span<const Position> positions, View<Scalar> x) const {
     const Timed timed("positions");
     check_shape("sinusoidal positions", x, {std::ssize(positions), width_});
     for_each_row(x, [&](Index row) {
-      const Tensor<Scalar> waves = waves_.at(positions[row]);
+      const Tensor<Scalar> sin_cos = frequencies_.sin_cos(positions[row]);
       for (Index j = 0; j < width_ / 2; ++j) {
-        x(row, 2 * j) += waves(0, j);
-        x(row, 2 * j + 1) += waves(1, j);
+        x(row, 2 * j) += sin_cos(0, j);
+        x(row, 2 * j + 1) += sin_cos(1, j);
       }
-      if (width_ % 2 == 1) x(row, width_ - 1) += waves(0, width_ / 2);
+      if (width_ % 2 == 1) x(row, width_ - 1) += sin_cos(0, width_ / 2);
     });
   }
 
  private:
   Index width_;
-  Waves<Scalar> waves_;
+  InverseFrequencies<Scalar> frequencies_;
 };
 
-/// RoPE: turns features j and j + size/2 of each query and key head by wave j, as a point in a plane.
+/// RoPE: turns features j and j + size/2 of each query and key head by angle j, as a point in a plane.
 /// The dot product of two turned heads then depends only on the distance between their positions.
 template <class Scalar>
 class RotaryPositions {
  public:
   RotaryPositions(Index head_size, double theta, std::optional<RopeScaling> scaling = {})
-      : waves_(head_size, theta, scaling) {}
+      : frequencies_(head_size, theta, scaling) {}
 
   /// heads [rows, any number of heads × head size], in place
   void forward(std::span<const Position> positions, View<Scalar> heads) const { turn(positions, heads, 1); }
@@ -102,12 +102,12 @@ class RotaryPositions {
  private:
   void turn(std::span<const Position> positions, View<Scalar> heads, Position direction) const {
     const Timed timed("positions");
-    const Index half = waves_.count();
+    const Index half = frequencies_.count();
     check_shape("rotary positions", heads, {std::ssize(positions), round_up(heads.cols(), 2 * half)});
     for_each_row(heads, [&](Index row) {
-      const Tensor<Scalar> waves = waves_.at(direction * positions[row]);
-      const auto sin = row_of(waves, 0);
-      const auto cos = row_of(waves, 1);
+      const Tensor<Scalar> sin_cos = frequencies_.sin_cos(direction * positions[row]);
+      const auto sin = row_of(sin_cos, 0);
+      const auto cos = row_of(sin_cos, 1);
       auto turned = Tensor<Scalar>::scratch(1, half);
       for (Index first = 0; first < heads.cols(); first += 2 * half) {
         auto a = row_part(heads, row, first, half);
@@ -119,7 +119,7 @@ class RotaryPositions {
     });
   }
 
-  Waves<Scalar> waves_;
+  InverseFrequencies<Scalar> frequencies_;
 };
 
 }  // namespace tinylm

@@ -1,7 +1,8 @@
-// The tokens of all sequences in a batch are rows of one matrix. Only attention and positions need to know
-// which rows belong together, so sequences of different lengths need no padding.
+// The tokens of all sequences in a batch are rows of one matrix. Only positions and the layers that mix
+// tokens need to know which rows belong together, so sequences of different lengths need no padding.
 #pragma once
 
+#include <algorithm>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -58,6 +59,22 @@ class Segments {
 
   /// Each row's position in its sequence.
   std::span<const Position> positions() const { return positions_; }
+
+  bool continues_a_cache() const {
+    return std::ranges::any_of(list_, [](const Segment<Scalar>& segment) { return segment.start > 0; });
+  }
+
+  /// For a backward pass.
+  void check_whole_sequences() const {
+    if (continues_a_cache()) throw InputError("gradients cannot flow into a cache: train on whole sequences");
+  }
+
+  /// Counts the rows into their caches. A layer that keeps something there does this itself.
+  void open_caches() const {
+    for (const Segment<Scalar>& segment : list_) {
+      if (segment.cache != nullptr) segment.cache->open(segment.start, segment.rows);
+    }
+  }
 
  private:
   std::vector<Segment<Scalar>> list_;

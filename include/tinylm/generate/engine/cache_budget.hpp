@@ -10,6 +10,7 @@ namespace tinylm {
 /// `wanted_bytes`, or half of what the process can still take if that is less. The other half is for the
 /// passes, the samplers and the caller. Ask once the model is loaded.
 inline Index affordable_cache_bytes(Index wanted_bytes, Index page_bytes) {
+  if (page_bytes == 0) return wanted_bytes;  // no layer keeps anything
   Index pages = spare_memory_bytes() / 2 / page_bytes;
   if (const auto addresses = spare_address_bytes()) {
     constexpr Index huge = huge_page_bytes;

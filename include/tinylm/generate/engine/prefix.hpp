@@ -27,18 +27,27 @@ struct Prefix {
     return std::ranges::mismatch(tokens, other.tokens).in1 - tokens.begin();
   }
 
-  /// The positions that `taker` can skip once all of these tokens are computed. It runs its last token
-  /// itself, for the logits. If it scores its prompt, it can skip a position only with the next one's score.
+  /// The positions that `taker` can skip once all of these tokens are computed. None if a window has already
+  /// moved past them.
   Index promised_to(const Prefix& taker) const {
-    if (!may_share_with(taker)) return 0;
-    if (!taker.alternatives) return std::min(common_length(taker), std::ssize(taker.tokens) - 1);
-    return alternatives == taker.alternatives ? std::max<Index>(common_length(taker) - 1, 0) : 0;
+    const Index length = useful_to(taker);
+    return length > cache.size() || cache.can_truncate(length) ? length : 0;
   }
 
   /// Those of them that are computed now.
   Index ready_for(const Prefix& taker) const {
-    const Index length = std::min(promised_to(taker), cache.size());
-    return taker.alternatives ? std::min(length, std::ssize(scores)) : length;
+    Index length = std::min(useful_to(taker), cache.size());
+    if (taker.alternatives) length = std::min(length, std::ssize(scores));
+    return cache.can_truncate(length) ? length : 0;
+  }
+
+ private:
+  /// A taker runs its last token itself, for the logits. If it scores its prompt, it can skip a position only
+  /// with the next one's score.
+  Index useful_to(const Prefix& taker) const {
+    if (!may_share_with(taker)) return 0;
+    if (!taker.alternatives) return std::min(common_length(taker), std::ssize(taker.tokens) - 1);
+    return alternatives == taker.alternatives ? std::max<Index>(common_length(taker) - 1, 0) : 0;
   }
 };
 

@@ -12,8 +12,8 @@
 
 namespace tinylm {
 
-/// The oldest go first.
-class KeptCaches {
+/// A prefix cache, in which the oldest entries go first.
+class PrefixCache {
  public:
   struct Entry {
     std::string scope;
@@ -25,7 +25,7 @@ class KeptCaches {
     Prefix prefix() const { return {scope, tokens, cache, scores, alternatives}; }
   };
 
-  explicit KeptCaches(Index most) : most_(most) {}
+  explicit PrefixCache(Index most) : most_(most) {}
 
   const std::list<Entry>& entries() const { return entries_; }
 
@@ -37,10 +37,11 @@ class KeptCaches {
 
   void keep(const Prefix& finished) {
     if (finished.cache.size() == 0) return;
-    // A conversation's latest turn holds all the earlier ones.
+    // A conversation's latest turn holds all the earlier ones, unless a window has moved past them.
     entries_.remove_if([&](const Entry& entry) {
       return finished.may_share_with(entry.prefix()) &&
-             std::min(finished.common_length(entry.prefix()), finished.cache.size()) >= entry.cache.size();
+             finished.common_length(entry.prefix()) >= entry.cache.size() &&
+             finished.cache.can_truncate(entry.cache.size());
     });
     entries_.push_back({finished.scope,
                         {finished.tokens.begin(), finished.tokens.end()},
