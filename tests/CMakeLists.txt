@@ -5,9 +5,11 @@ set(programs_folder ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 if(CMAKE_CROSSCOMPILING_EMULATOR)
   set(programs_folder ${CMAKE_CURRENT_BINARY_DIR}/emulated)
   list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
-  foreach(program train generate eval convert tokenize inspect bench serve)
-    file(GENERATE OUTPUT ${programs_folder}/tinylm-${program}
-         CONTENT "#!/bin/sh\nexec ${emulator} '${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tinylm-${program}' \"$@\"\n"
+  set(programs train generate eval convert tokenize inspect bench serve)
+  list(TRANSFORM programs PREPEND tinylm-)
+  foreach(program ${programs} own_block classifier training_loop)
+    file(GENERATE OUTPUT ${programs_folder}/${program}
+         CONTENT "#!/bin/sh\nexec ${emulator} '${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${program}' \"$@\"\n"
          FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
   endforeach()
 endif()
@@ -39,7 +41,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
 endif()
 set_target_properties(tinylm-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 add_dependencies(tinylm-tests tinylm-train tinylm-generate tinylm-eval tinylm-convert tinylm-tokenize tinylm-inspect
-                 tinylm-bench)
+                 tinylm-bench own_block classifier training_loop)
 foreach(source ${sources})
   cmake_path(GET source STEM name)
   add_test(NAME ${name} COMMAND tinylm-tests --source-file=*/${name}.cpp)

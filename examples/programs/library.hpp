@@ -9,7 +9,7 @@
   instantiate class tinylm::Linear<Scalar>;                                                    \
   instantiate class tinylm::Norm<Scalar>;                                                      \
   instantiate class tinylm::Activation<Scalar>;                                                \
-  instantiate class tinylm::TiledAttention<Scalar>;                                            \
+  instantiate class tinylm::FlashAttention<Scalar>;                                            \
   instantiate class tinylm::Attention<Scalar>;                                                 \
   instantiate class tinylm::Transformer<Scalar>;                                               \
   instantiate class tinylm::Adam<Scalar>;                                                      \

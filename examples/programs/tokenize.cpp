@@ -35,7 +35,9 @@ std::vector<TokenId> parse_ids(std::string_view text) {
   text = without_byte_order_mark(text);
   auto at = std::find_if_not(text.begin(), text.end(), separates);
   if (at != text.end() && *at == '{') {
-    const nlohmann::json ids = parse_json(text, "the input").value("ids", nlohmann::json());
+    const Index most_values =
+        std::ssize(text);  // a long text has more ids than any file of settings has values
+    const nlohmann::json ids = parse_json(text, "the input", most_values).value("ids", nlohmann::json());
     if (!ids.is_array()) throw InputError("the JSON object has no list of \"ids\"");
     return parse_ids(ids.dump());
   }

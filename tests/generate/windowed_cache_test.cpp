@@ -6,7 +6,11 @@ namespace tinylm::test::windowed_caches {
 
 /// Its caches have a place for a windowed layer, which makes up most of a page.
 LanguageModel windowed_model() {
-  return generation::random_model({.width = 16, .layers = 2, .context = 1024, .head_size = 32, .per_layer = {{.heads = 8, .window = 40}, {}}});
+  return generation::random_model({.width = 16,
+                                   .layers = 2,
+                                   .context = 1024,
+                                   .head_size = 32,
+                                   .per_layer = {{.heads = 8, .window = 40}, {}}});
 }
 
 std::vector<TokenId> random_prompt(Index length, Random& random) {

@@ -9,22 +9,52 @@ namespace tinylm::test::whole_model {
 
 using generation::random_model;
 
-TEST_CASE("a padded row gets the logits that it has alone, whatever its side and its pad id") {
-  const std::vector<TokenId> brief = {4}, full = {4, 5, 6, 7, 8, 9, 10};
+TEST_CASE("padding on the right changes no logit, loss or gradient, and on the left must be stripped") {
+  const std::vector<TokenId> ids = {4, 5, 6}, targets = {5, 6, 7};
   for (const ModelOptions& options : model_kinds(16)) {
     const Transformer<float> model(options, InitOptions{});
     Workspace<float> workspace;
-    const Tensor<float> first(model.logits(Batch<float>().add(brief), workspace));
-    const Tensor<float> second(model.logits(Batch<float>().add(full), workspace));
-    for (const auto& [place, pad_id] : {std::pair{0, 0}, {0, 9}, {6, 0}, {6, 9}}) {
-      std::vector<TokenId> padded(7, pad_id);
-      std::vector<bool> is_real(7);
-      padded[place] = brief[0];
-      is_real[place] = true;
-      const std::vector<TokenId> row = without_padding(padded, is_real);
-      const Tensor<float> together(model.logits(Batch<float>().add(row).add(full), workspace));
-      CHECK(distance(together.topRows(1), first) == 0);
-      CHECK(distance(together.bottomRows(7), second) == 0);
+    const auto logits_of = [&](const std::vector<TokenId>& row) {
+      return Tensor<float>(model.logits(Batch<float>().add(row), workspace));
+    };
+    Gradients<float> expected(model.parameters());
+    const Loss alone = model.loss_and_backward(Batch<float>().add_example(ids, targets), workspace, expected);
+    for (const TokenId pad : {0, 9}) {
+      const std::vector<TokenId> right = {4, 5, 6, pad, pad}, left = {pad, pad, 4, 5, 6};
+      CHECK(distance(logits_of(right).topRows(3), logits_of(ids)) == 0);
+      Gradients<float> gradients(model.parameters());
+      const std::vector<TokenId> padded_targets = {5, 6, 7, ignored_target, ignored_target};
+      const Loss loss =
+          model.loss_and_backward(Batch<float>().add_example(right, padded_targets), workspace, gradients);
+      CHECK((loss.sum == alone.sum && loss.targets == 3));
+      for (Index id = 0; id < model.parameters().size(); ++id)
+        CHECK(distance(gradients[id], expected[id]) < 1e-5);
+
+      CHECK(distance(logits_of(left).bottomRows(3), logits_of(ids)) > 1e-3);
+      CHECK(without_padding(left, {false, false, true, true, true}) == ids);
+      CHECK(without_padding(right, {true, true, true, false, false}) == ids);
+    }
+  }
+}
+
+TEST_CASE("a whole model's gradients in bf16 are near those in f32") {
+  Random random(1);
+  Batch<float> batch;
+  for (const Index length : {150, 7, 64}) {
+    const std::vector<TokenId> ids = random_tokens(length + 1, 11, random);
+    batch.add_example(std::span(ids).first(length), std::span(ids).last(length));
+  }
+  for (const ModelOptions& options : model_kinds(72)) {
+    const Transformer<float> exact(options, InitOptions{}), narrow = exact.converted({Format::bf16});
+    Gradients<float> expected(exact.parameters()), gradients(narrow.parameters());
+    Workspace<float> workspace;
+    exact.loss_and_backward(batch, workspace, expected);
+    narrow.loss_and_backward(batch, workspace, gradients);
+    for (Index id = 0; id < exact.parameters().size(); ++id) {
+      INFO(exact.parameters()[id].name);
+      const float error = (gradients[id] - expected[id]).norm() / expected[id].norm();
+      CHECK(error > 0);
+      CHECK(error < 0.02);  // bf16 rounds each operand by up to 0.4%
     }
   }
 }

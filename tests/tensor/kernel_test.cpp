@@ -1,6 +1,6 @@
 // Every kernel against Eigen in double, on ragged sizes, in each instruction set that this CPU has.
 #include "numeric_support.hpp"
-#include "tinylm/tensor/formats/conditioning.hpp"
+#include "tinylm/tensor/formats/hadamard_rotation.hpp"
 #include "tinylm/tensor/kernel/row_softmax.hpp"
 #include "tinylm/tensor/matmul.hpp"
 #include "tinylm/tensor/quantize.hpp"
@@ -17,8 +17,8 @@ Tensor<double> exact_product(const Tensor<float>& a, const Tensor<float>& b) {
 }
 
 PackedMatrix<float> pack_int8(const QuantizedMatrix& weights) {
-  PackedMatrix<float> packed(Format::int8, Shape{weights.steps.cols(), weights.steps.rows()});
-  packed.write_quantized(weights.steps, weights.scales);
+  PackedMatrix<float> packed(Format::int8, Shape{weights.values.cols(), weights.values.rows()});
+  packed.write_quantized(weights.values, weights.scales);
   return packed;
 }
 
@@ -159,7 +159,7 @@ TEST_CASE("the rotation is Sylvester's Hadamard matrix on each whole run of 64")
   }
   for_each_instruction_set([&] {
     Tensor<float> rotated(x.leftCols(x.cols()));
-    Conditioning().apply_to_weights(rotated);
+    HadamardRotation().apply_to_weights(rotated);
     CHECK(distance(rotated, exact_product(x, rotation)) < 1e-5);
   });
 }

@@ -57,7 +57,7 @@ TEST_CASE("the pool runs each task once, from nested and concurrent callers, and
   check_error<ConfigError>([] { set_thread_count(0); }, {"threads", "0"});
 }
 
-TEST_CASE("quantizing moves no weight by more than half a step, and twice changes nothing") {
+TEST_CASE("quantizing moves no weight by more than half its scale, and twice changes nothing") {
   Random random(1);
   Tensor<float> weights = random_tensor(9, 37, random);
   weights(4, 5) = 300;
@@ -70,7 +70,7 @@ TEST_CASE("quantizing moves no weight by more than half a step, and twice change
       CHECK(quantized.scales(0, row) == doctest::Approx(largest / 127));
       CHECK(distance(restored.row(row), weights.row(row)) <= 0.5001 * largest / 127);
     }
-    CHECK(distance(quantize(restored, granularity).steps, quantized.steps) == 0);
+    CHECK(distance(quantize(restored, granularity).values, quantized.values) == 0);
   }
 }
 

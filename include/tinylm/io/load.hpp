@@ -23,12 +23,11 @@ struct LoadOptions {
 
 namespace detail {
 
-inline Format stored_format(const SafetensorsFolder& files) {
+inline Format narrowest_format(const SafetensorsFolder& files) {
   Format format = Format::f32;
   for (const std::string& name : files.names()) {
-    const std::string& dtype = files.find(name)->dtype;
-    if (dtype == "I8" && files.file_of(name + ".scales") != nullptr) return Format::int8;
-    if (dtype == "BF16") format = Format::bf16;
+    const Format stored = stored_format(files, name);
+    if (values_per_cell(stored) > values_per_cell(format)) format = stored;
   }
   return format;
 }
@@ -92,21 +91,21 @@ ModelHeader read_model_header(const ModelFolder& folder) {
 template <class Network>
 LanguageModelOf<Network> load_from(const ModelFolder& folder, const LoadOptions& options) {
   const auto [config, family, model, tokenizer] = read_model_header(folder);
-  const Format stored = stored_format(folder.weights());
-  const Format usual = options.trainable && stored == Format::int8 ? Format::f32 : stored;
+  const Format stored = narrowest_format(folder.weights());
+  const Format usual = options.trainable && is_quantized(stored) ? Format::f32 : stored;
   const Storage storage = {options.weights.value_or(usual), options.trainable, options.granularity};
   const std::string origin = folder.path_of("");
   if (family) {
     return {load_hugging_face_weights<Network>(folder.weights(), origin, *family, model.options, storage),
             tokenizer, model.text};
   }
-  Network network(model.options, stored == Format::int8 ? Storage{stored, false} : storage);
+  Network network(model.options, storage);
   model.options.check_has_parts(network.config().parts);
-  load_weights(network.parameters(), folder.weights(), origin, own_layout,
-               [](const std::string&) { return false; });
+  load_weights(
+      network.parameters(), folder.weights(), origin, own_layout, [](const std::string&) { return false; },
+      !options.weights);
   folder.check_part(config_file, config);
   folder.check_weights();
-  if (network.parameters().storage().format != storage.format) network = converted(network, storage);
   return {std::move(network), tokenizer, model.text};
 }
 

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -12,16 +11,9 @@
 
 #include "tinylm/core/file.hpp"
 #include "tinylm/io/safetensors/header.hpp"
+#include "tinylm/tensor/formats/stored_tensors.hpp"
 
 namespace tinylm {
-
-struct TensorToWrite {
-  std::string name;
-  std::string dtype;
-  std::vector<Index> shape;
-  /// Writes all the tensor's bytes, row-major. They are aligned for any element type.
-  std::function<void(std::span<std::byte>)> fill;
-};
 
 /// Holds one tensor in memory at a time, and adds "format": "pt", which transformers looks for.
 /// The caller commits the file.

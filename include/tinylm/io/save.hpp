@@ -21,9 +21,12 @@ struct SaveOptions {
 
 namespace detail {
 
-inline Format format_to_save(LanguageModelView model, const SaveOptions& options) {
-  const Storage storage = model.network.parameters().storage();
-  return options.weights.value_or(storage.trainable ? Format::f32 : storage.format);
+/// bf16 if that loses nothing.
+inline Format format_to_export(const ParameterTable<float>& table) {
+  for (Index id = 0; id < table.size(); ++id) {
+    if (table[id].is_packable() && table[id].precision() != Format::bf16) return Format::f32;
+  }
+  return Format::bf16;
 }
 
 /// The ids that the tokenizer's own template must be made to put first, for transformers to begin a prompt as
@@ -68,25 +71,15 @@ inline void remove_overriding_files(const std::filesystem::path& folder) {
   }
 }
 
-/// In a format that its weights have, or can be rounded to one by one.
-inline void write_model(LanguageModelView model, const std::filesystem::path& folder, Format format) {
-  write_model_folder(folder,
-                     {{config_file, config_to_json(model.network.config(), model.text)},
-                      {tokenizer_file, tokenizer_to_json(*model.tokenizer)}},
-                     tensors_to_write(model.network.parameters(), format, own_layout));
-}
-
 }  // namespace detail
 
 /// Replaces any model in `folder`, all at once.
-template <class Network = Transformer<float>>
-void save(const LanguageModelOf<Network>& model, const std::filesystem::path& folder,
-          const SaveOptions& options = {}) {
-  const Format format = detail::format_to_save(model, options);
-  if (format == Format::int8 && model.network.parameters().storage().format != format) {
-    return save<Network>({converted(model.network, {format, false}), model.tokenizer, model.text}, folder);
-  }
-  detail::write_model(model, folder, format);
+inline void save(LanguageModelView model, const std::filesystem::path& folder,
+                 const SaveOptions& options = {}) {
+  write_model_folder(folder,
+                     {{config_file, config_to_json(model.network.config(), model.text)},
+                      {tokenizer_file, tokenizer_to_json(*model.tokenizer)}},
+                     tensors_to_write(model.network.parameters(), options.weights, own_layout));
 }
 
 /// Writes a folder that transformers loads, or throws a ConfigError that says why none can hold this model.
@@ -94,8 +87,10 @@ void save(const LanguageModelOf<Network>& model, const std::filesystem::path& fo
 inline std::vector<std::string> export_to_transformers(LanguageModelView model,
                                                        const std::filesystem::path& folder,
                                                        const SaveOptions& options = {}) {
-  if (options.weights == Format::int8) {
-    throw ConfigError("transformers would read int8 weights without their scales; export f32 or bf16");
+  const Format format = options.weights.value_or(detail::format_to_export(model.network.parameters()));
+  if (is_quantized(format)) {
+    throw ConfigError("transformers would read ", name_of(format),
+                      " weights without their scales; export f32 or bf16");
   }
   const auto [family, target_options] =
       detail::transformers_equivalent(model.network.config(), detail::is_qwen_tokenizer(*model.tokenizer));
@@ -111,7 +106,6 @@ inline std::vector<std::string> export_to_transformers(LanguageModelView model,
     std::copy_n(values.data(), values.cols(), out);
   };
 
-  const Format format = detail::format_to_save(model, options) == Format::bf16 ? Format::bf16 : Format::f32;
   nlohmann::json config = hugging_face_config(target.config(), model.text, family);
   config["dtype"] = config["torch_dtype"] = format == Format::bf16 ? "bfloat16" : "float32";
   nlohmann::json generation = detail::settings_json(model.text.generation_settings);

@@ -115,7 +115,9 @@ class Config : public ModelOptions {
                           .rope_theta =
                               positions == PositionKind::rotary ? std::optional(rope_theta) : std::nullopt,
                           .rope_scaling = rope_scaling,
-                          .layer = layer, .causal = causal, .window = window},
+                          .layer = layer,
+                          .causal = causal,
+                          .window = window},
             .feed_forward = {width, hidden, activation, feed_forward_bias},
             .norm = norm,
             .dropout = dropout};

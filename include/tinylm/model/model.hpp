@@ -27,7 +27,9 @@ class Model {
   const ParameterTable<Scalar>& parameters() const { return parameters_; }
 
   /// An empty cache for one sequence.
-  KvCache<Scalar> make_cache(std::optional<Format> format = {}) const { return parameters_.make_cache(format); }
+  KvCache<Scalar> make_cache(std::optional<Format> format = {}) const {
+    return parameters_.make_cache(format);
+  }
 
   /// [rows, vocabulary]: for each token, the scores of the one after it. They live in the workspace.
   virtual View<Scalar> logits(const Batch<Scalar>& batch, Workspace<Scalar>& workspace) const = 0;
@@ -94,24 +96,5 @@ struct Trainable {
   Model<Scalar>& model;
   BackwardPass<Scalar> backward;
 };
-
-/// Fills `to`, which has the same layers in any storage, with the weights of `from`.
-template <class Scalar>
-void copy_weights(const ParameterTable<Scalar>& from, ParameterTable<Scalar>& to) {
-  to.allocate();
-  for (Index id = 0; id < from.size(); ++id) {
-    to[id].fill([&](Index first_row, Tensor<Scalar>& rows) {
-      for (Index row = 0; row < rows.rows(); ++row) from[id].read_row(first_row + row, &rows(row, 0));
-    });
-  }
-}
-
-/// A copy with its weights in another storage.
-template <IsModel Network>
-Network converted(const Network& network, Storage storage) {
-  Network copy(network.config(), storage);
-  copy_weights(network.parameters(), copy.parameters());
-  return copy;
-}
 
 }  // namespace tinylm

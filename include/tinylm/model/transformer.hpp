@@ -42,7 +42,13 @@ class Transformer : public Model<Scalar> {
   const HeadPart<Scalar>& head() const { return head_; }
 
   /// A copy with its weights in another storage.
-  Transformer converted(Storage storage) const { return tinylm::converted(*this, storage); }
+  Transformer converted(Storage storage) const {
+    Transformer copy(config(), storage);
+    copy.parameters().allocate();
+    for (Index id = 0; id < copy.parameters().size(); ++id)
+      copy.parameters()[id].fill(rows_of(parameters()[id]));
+    return copy;
+  }
 
   /// [rows, width]: each token's final features, transformers' last_hidden_state. They live in the workspace.
   View<Scalar> hidden_states(const Batch<Scalar>& batch, Workspace<Scalar>& workspace) const {

@@ -8,7 +8,7 @@
 
 namespace tinylm {
 
-/// A table with a row for each id: of a token, or of a position.
+/// torch.nn.Embedding: a table with a row for each id: of a token, or of a position.
 template <class Scalar>
 class Embedding {
  public:
@@ -28,7 +28,9 @@ class Embedding {
   /// Each id's row receives the sum of the gradients of the places where it was used.
   void backward(std::span<const TokenId> ids, ConstView<Scalar> dy, Gradients<Scalar>& gradients) const {
     check(ids, dy);
-    for (Index row = 0; row < dy.rows(); ++row) row_of(gradients.of(weight_), ids[row]) += row_of(dy, row);
+    if (weight_->is_frozen()) return;
+    Tensor<Scalar>& d_weight = gradients.of(weight_);
+    for (Index row = 0; row < dy.rows(); ++row) row_of(d_weight, ids[row]) += row_of(dy, row);
   }
 
  private:

@@ -19,11 +19,15 @@ struct InitOptions {
 
 /// PyTorch's defaults: a layer with n inputs is uniform within ±1/√n, tables are normal, gains are 1.
 /// Each row has its own random stream, so the result does not depend on the number of threads.
+///
+/// Only the parameters that have no values yet get them, so layers can be added to a loaded model. If there
+/// are none such, all that are not frozen start anew.
 template <class Scalar>
 void initialize(ParameterTable<Scalar>& table, const InitOptions& options = {}) {
-  table.allocate();
-  for (Index id = 0; id < table.size(); ++id) {
+  const Index added = table.allocate();
+  for (Index id = added == 0 ? 0 : table.size() - added; id < table.size(); ++id) {
     Parameter<Scalar>& parameter = table[id];
+    if (added == 0 && parameter.is_frozen()) continue;
     const double bound = parameter.fan_in > 0 ? 1 / std::sqrt(static_cast<double>(parameter.fan_in)) : 0;
     const bool is_silent = options.silent_branches && parameter.ends_a_branch;
     const auto draw = [&](Random& random) -> double {

@@ -7,7 +7,7 @@
 
 namespace tinylm {
 
-/// y = x·Wᵀ + b
+/// torch.nn.Linear: y = x·Wᵀ + b
 template <class Scalar>
 class Linear {
  public:
@@ -30,19 +30,15 @@ class Linear {
   const Parameter<Scalar>& weight() const { return *weight_; }
   Index inputs() const { return weight_->shape.cols; }
   Index outputs() const { return weight_->shape.rows; }
-  Format format() const { return weight_->packed_transpose().format(); }
+  /// f32 or bf16: of the products between activations that go with this layer.
+  Format format() const { return activation_format(weight_->storage().format); }
 
   /// x [rows, inputs] → y [rows, outputs]
   void forward(ConstView<Scalar> x, View<Scalar> y) const {
     const Timed timed(operation());
     weight_->check_has_values();
     check_shape(weight_->name, x, {x.rows(), inputs()});
-    const Scalar* bias = bias_ ? bias_->value.data() : nullptr;
-    if constexpr (PackedView<Scalar>::has_kernels) {
-      if (weight_->is_quantized())
-        return weight_->conditioning.multiply(x, weight_->packed_transpose(), y, bias);
-    }
-    multiply(x, weight_->packed_transpose(), y, {.bias = bias});
+    weight_->packed().multiply(x, y, bias_ ? bias_->value.data() : nullptr);
   }
 
   /// dW += dyᵀ·x, db += Σ dy, dx = dy·W. `dx` comes last, so it may be the memory of `x`.
@@ -51,10 +47,12 @@ class Linear {
     const Timed timed(operation());
     weight_->check_has_values();
     check_shape(weight_->name, dy, {x.rows(), outputs()});
-    multiply(dy.transpose(), PackedMatrix<Scalar>::scratch(format(), x), gradients.of(weight_),
-             accumulate<Scalar>);
-    if (bias_) add_column_sums<Scalar>(dy, gradients.of(bias_));
-    multiply(dy, weight_->packed(), dx);
+    if (!weight_->is_frozen()) {
+      multiply(dy.transpose(), PackedMatrix<Scalar>::scratch(format(), x), gradients.of(weight_),
+               accumulate<Scalar>);
+    }
+    if (bias_ && !bias_->is_frozen()) add_column_sums<Scalar>(dy, gradients.of(bias_));
+    weight_->packed().multiply_backward(dy, dx);
   }
 
  private:

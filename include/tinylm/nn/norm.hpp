@@ -67,9 +67,9 @@ class Norm {
     const Index runs = dy.cols() / size_;
     for (Index run = 0; run < runs; ++run) {
       const auto d_run = dy.middleCols(run * size_, size_);
-      add_column_sums<Scalar>(d_run.cwiseProduct(saved.normalized.middleCols(run * size_, size_)),
-                              gradients.of(gain_));
-      if (bias_) add_column_sums<Scalar>(d_run, gradients.of(bias_));
+      const auto normalized = saved.normalized.middleCols(run * size_, size_);
+      if (!gain_->is_frozen()) add_column_sums<Scalar>(d_run.cwiseProduct(normalized), gradients.of(gain_));
+      if (bias_ && !bias_->is_frozen()) add_column_sums<Scalar>(d_run, gradients.of(bias_));
     }
 
     for_each_row(dy, [&](Index row) {

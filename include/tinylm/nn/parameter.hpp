@@ -1,4 +1,4 @@
-// One named weight of a model, in each form that its use calls for.
+// One named weight of a model.
 #pragma once
 
 #include <algorithm>
@@ -6,9 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "tinylm/tensor/formats/conditioning.hpp"
-#include "tinylm/tensor/packed.hpp"
-#include "tinylm/tensor/quantize.hpp"
+#include "tinylm/tensor/packed_weight.hpp"
 
 namespace tinylm {
 
@@ -21,11 +19,11 @@ enum class Role {
   bias,       // [1, width]
 };
 
-/// How a model holds its weights.
+/// How weights are held.
 struct Storage {
   Format format = Format::f32;                         // of the packed matrices
-  bool trainable = true;                               // also keep the exact values, and W packed beside Wᵀ
-  Granularity granularity = Granularity::per_channel;  // of int8
+  bool trainable = true;                               // or else frozen
+  Granularity granularity = Granularity::per_channel;  // of a quantized format's scales
 
   bool operator==(const Storage&) const = default;
 };
@@ -43,11 +41,13 @@ struct RowBlock {
   }
 };
 
+/// torch.nn.Parameter: the master copy that an optimizer updates, and a PackedWeight for products. A frozen
+/// matrix has only the second.
 template <class Scalar>
 class Parameter {
  public:
-  Parameter(std::string name, Role role, Shape shape, Index fan_in, Index id)
-      : name(std::move(name)), role(role), shape(shape), fan_in(fan_in), id(id) {}
+  Parameter(std::string name, Role role, Shape shape, Index fan_in, Index id, Storage storage = {})
+      : name(std::move(name)), role(role), shape(shape), fan_in(fan_in), id(id), storage_(storage) {}
 
   const std::string name;
   const Role role;
@@ -57,56 +57,48 @@ class Parameter {
 
   /// Whether it is the last matrix of a residual branch, which may start at zero.
   bool ends_a_branch = false;
-  /// The exact values. Empty for a matrix of a model that is not trainable. Call `repack` after a change.
+  /// The exact values. Empty if it is frozen and packable. Call `repack` after a change.
   Tensor<Scalar> value;
-  /// How an int8 matrix was rewritten before it was rounded.
-  Conditioning conditioning;
 
-  /// Wᵀ, for y = x·Wᵀ.
-  const PackedView<Scalar>& packed_transpose() const { return transpose_; }
-  /// W, for dx = dy·W.
-  const PackedView<Scalar>& packed() const { return packed_; }
+  const PackedWeight<Scalar>& packed() const { return packed_; }
+  PackedWeight<Scalar>& packed() { return packed_; }
 
+  Storage storage() const { return storage_; }
+  /// `requires_grad == False`: it has no gradient, and no optimizer changes it.
+  bool is_frozen() const { return !storage_.trainable; }
   bool is_vector() const { return role == Role::gain || role == Role::bias; }
   bool is_vocabulary_table() const { return role == Role::embedding || role == Role::head; }
   bool is_multiplied() const { return role == Role::matrix || role == Role::head; }
-  /// Whether a frozen model keeps it only packed.
+  /// Whether it is kept only packed when it is frozen.
   bool is_packable() const { return !is_vector() && role != Role::positions; }
-  bool is_quantized() const { return transpose_.format() == Format::int8; }
-  Index bytes() const { return value.size() * Index{sizeof(Scalar)} + transpose_.bytes() + packed_.bytes(); }
+  /// The format that holds all that is known of it.
+  Format precision() const { return keeps_value() ? Format::f32 : storage_.format; }
+  Index count() const { return shape.rows * shape.cols; }
+  Index bytes() const { return value.size() * Index{sizeof(Scalar)} + packed_.bytes(); }
 
+  bool has_values() const { return value.size() > 0 || packed_.is_allocated(); }
   void check_has_values() const {
-    if (value.size() > 0 || transpose_.rows() > 0) return;
+    if (has_values()) return;
     throw ConfigError("'", name,
                       "' has no values yet: call initialize on its table after adding the last layer");
   }
 
-  /// Cut where threads can pack side by side.
   std::vector<RowBlock> row_blocks() const {
-    const Index step = round_up(ceil_div(8192, shape.cols), 32);
-    std::vector<RowBlock> blocks;
-    for (Index row = 0; row < shape.rows; row += step)
-      blocks.push_back({id, row, std::min(step, shape.rows - row)});
+    const RowBlocks cut(shape);
+    std::vector<RowBlock> blocks(cut.count());
+    for (Index i = 0; i < cut.count(); ++i) blocks[i] = {id, cut.first_row(i), cut.rows(i)};
     return blocks;
   }
 
   /// Sets all values, a block at a time and in parallel: source(first_row, rows) writes into `rows`.
-  /// For int8 it may be asked for a block more than once.
-  void fill(FunctionRef<void(Index, Tensor<Scalar>&)> source) {
+  /// It may be asked for a block more than once.
+  void fill(RowFiller<Scalar> source) {
     check_has_values();
-    const std::vector<RowBlock> blocks = row_blocks();
-    const auto block_values = [&](Index i) {
-      auto rows = Tensor<Scalar>::scratch(blocks[i].rows, shape.cols);
-      source(blocks[i].first_row, rows);
-      return rows;
-    };
-    if constexpr (PackedView<Scalar>::has_kernels) {
-      if (is_quantized()) return fill_quantized(std::ssize(blocks), blocks[0].rows, block_values);
-    }
-    parallel_for(std::ssize(blocks), [&](Index i) {
-      const Tensor<Scalar> rows = block_values(i);
-      if (value.size() > 0) value.middleRows(blocks[i].first_row, rows.rows()).noalias() = rows;
-      pack(rows, blocks[i].first_row);
+    if (!keeps_value()) return packed_.fill(source);
+    const RowBlocks blocks(shape);
+    parallel_for(blocks.count(), [&](Index i) {
+      value.middleRows(blocks.first_row(i), blocks.rows(i)).noalias() = blocks.read(i, source);
+      repack({id, blocks.first_row(i), blocks.rows(i)});
     });
   }
 
@@ -117,57 +109,40 @@ class Parameter {
 
   void repack(const RowBlock& block) {
     check_has_values();
-    pack(value.middleRows(block.first_row, block.rows), block.first_row);
+    if (keeps_value() && packed_.is_allocated())
+      packed_.write_rows(value.middleRows(block.first_row, block.rows), block.first_row);
   }
-  void repack() { repack({id, 0, value.rows()}); }
+  void repack() { repack({id, 0, shape.rows}); }
 
-  /// Copies one row to `out`, from whichever form there is.
+  /// Copies one row to `out`, from the most exact form that there is.
   void read_row(Index row, Scalar* out) const {
-    if (value.size() > 0) {
-      std::copy_n(value.row(row).data(), shape.cols, out);
-      return;
-    }
-    transpose_.read_column(row, out);
-    if constexpr (PackedView<Scalar>::has_kernels) {
-      if (is_quantized()) conditioning.restore(out, shape.cols);
-    }
+    if (!keeps_value()) return packed_.read_row(row, out);
+    std::copy_n(value.row(row).data(), shape.cols, out);
+  }
+
+  /// The packed form, still without memory, that it would have in `storage`. Empty if it would have none.
+  PackedWeight<Scalar> packed_form(Storage storage) const {
+    if (storage.trainable ? !is_multiplied() : !is_packable()) return {};
+    return {name, shape, {storage.format, storage.granularity, is_vocabulary_table(), storage.trainable}};
+  }
+
+  /// A copy of a packable parameter in `storage`.
+  PackedWeight<Scalar> packed_copy(Storage storage) const {
+    check_has_values();
+    PackedWeight<Scalar> copy = packed_form(storage);
+    copy.allocate();
+    copy.fill(rows_of(*this));
+    return copy;
   }
 
  private:
   template <class>
   friend class ParameterTable;
 
-  /// Chooses the packed forms that `storage` keeps. place(shape) gives the memory of one.
-  template <class Place>
-  void lay_out(Storage storage, const Place& place) {
-    const bool keeps_transpose = storage.trainable ? is_multiplied() : is_packable();
-    transpose_ = keeps_transpose ? place(Shape{shape.cols, shape.rows}) : PackedView<Scalar>();
-    packed_ = storage.trainable && is_multiplied() ? place(shape) : PackedView<Scalar>();
-    granularity_ = storage.granularity;
-  }
+  bool keeps_value() const { return !is_frozen() || !is_packable(); }
 
-  void pack(ConstView<Scalar> rows, Index first_row) {
-    const Timed timed("packing weights");
-    if (transpose_.rows() > 0) transpose_.write(rows.transpose(), 0, first_row);
-    if (packed_.rows() > 0) packed_.write(rows, first_row, 0);
-  }
-
-  void fill_quantized(Index blocks, Index block_rows, BlockSource block) {
-    if (is_vocabulary_table()) {
-      const Index samples = std::min<Index>(blocks, 64);
-      conditioning.measure(shape.cols, samples, [&](Index i) { return block(i * blocks / samples); });
-    }
-    const auto conditioned_block = [&](Index i) {
-      Tensor<float> rows = block(i);
-      conditioning.apply_to_weights(rows);
-      return rows;
-    };
-    quantize_into(transpose_, blocks, block_rows, conditioned_block, granularity_, name);
-  }
-
-  PackedView<Scalar> transpose_;
-  PackedView<Scalar> packed_;
-  Granularity granularity_ = Granularity::per_channel;
+  Storage storage_;
+  PackedWeight<Scalar> packed_;
 };
 
 }  // namespace tinylm

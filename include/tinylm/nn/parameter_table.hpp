@@ -3,8 +3,10 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,16 +18,19 @@
 
 namespace tinylm {
 
+/// What `named_parameters()` lists in PyTorch.
 template <class Scalar>
 class ParameterTable {
  public:
   explicit ParameterTable(Storage storage = {}) : storage_(checked(storage)) {}
 
   /// Takes no memory yet. The reference stays valid for as long as the table lives, even if the table moves.
+  /// What is added after `allocate` or `freeze` is trainable, whatever the others are.
   Parameter<Scalar>& add(std::string name, Role role, Shape shape, Index fan_in = 0) {
     if (shape.rows <= 0 || shape.cols <= 0) throw ShapeError(name, ": a weight cannot have shape ", shape);
+    if (adds_trainable_ && !storage_.trainable) storage_ = {activation_format(storage_.format), true};
     return *entries_.emplace_back(
-        std::make_unique<Parameter<Scalar>>(std::move(name), role, shape, fan_in, size()));
+        std::make_unique<Parameter<Scalar>>(std::move(name), role, shape, fan_in, size(), storage_));
   }
 
   /// Numbers the attention layers, so that each has its own place in a KV cache and its own dropout.
@@ -51,44 +56,48 @@ class ParameterTable {
     return KvCache<Scalar>(std::move(layout));
   }
 
-  /// Makes room for all weights, which must then be filled. The packed ones lie in one block in their order
-  /// of use, so that even small ones get huge pages.
-  void allocate() {
-    Index cells = 0;
-    const auto place = [&](Shape shape) {
-      Scalar* start = packed_memory_.data() == nullptr ? nullptr : packed_memory_.data() + cells;
-      cells += PackedView<Scalar>::cells_needed(storage_.format, shape);
-      return start == nullptr ? PackedView<Scalar>() : PackedView<Scalar>(start, storage_.format, shape);
-    };
-    packed_memory_ = {};
-    for (const auto& entry : entries_) entry->lay_out(storage_, place);  // only to count
-    check_fits_in_memory("the model", (cells + (storage_.trainable ? count() : 0)) * Index{sizeof(Scalar)});
-    packed_memory_.reserve(std::exchange(cells, 0));
+  /// Makes room for the parameters that were added since the last call, which must then be filled, and
+  /// returns how many they are. The frozen ones take the format that `format_of` gives, if there is one.
+  Index allocate(const std::function<Format(const Parameter<Scalar>&)>& format_of = {}) {
+    std::vector<Parameter<Scalar>*> added;
     for (const auto& entry : entries_) {
-      entry->lay_out(storage_, place);
-      if (storage_.trainable || !entry->is_packable())
-        entry->value.resize(entry->shape.rows, entry->shape.cols);
+      if (entry->has_values()) continue;
+      if (format_of && entry->is_frozen()) entry->storage_.format = format_of(*entry);
+      added.push_back(entry.get());
     }
+    make_room(added);
+    adds_trainable_ = true;
+    return std::ssize(added);
   }
 
-  /// Changes the format of the products, or freezes the model to free what only training needs.
+  /// Freezes the parameters that `selects` accepts, and by default all. A matrix loses its master copy, and
+  /// so stays rounded to the format of its products.
+  void freeze(const std::function<bool(const Parameter<Scalar>&)>& selects = {}) {
+    change_trainable([&](const Parameter<Scalar>& parameter) {
+      return Storage{storage_.format, selects && !selects(parameter), storage_.granularity};
+    });
+    storage_.trainable = trainable_count() > 0;
+    adds_trainable_ = true;
+  }
+
+  /// A trainable storage changes the format of the products, for the parameters that train. Any other freezes
+  /// all of them in its format, which frees what only training needs.
   void convert(Storage storage) {
-    if (storage == storage_) return;
-    check_trainable("changing the storage");
-    storage_ = checked(storage);
-    allocate();
+    if (storage == storage_ && storage.trainable) return;
+    if (checked(storage).trainable) check_trainable("changing the format of training");
     for (const auto& entry : entries_) {
-      if (storage.trainable || !entry->is_packable()) {
-        entry->repack();
-      } else {
-        entry->assign(std::exchange(entry->value, {}));
-      }
+      if (storage.trainable || !entry->is_frozen() || entry->storage_.format == storage.format) continue;
+      if (entry->packed_.is_allocated()) entry->packed_ = entry->packed_copy(storage);
+      entry->storage_ = storage;
     }
+    change_trainable([&](const Parameter<Scalar>&) { return storage; });
+    storage_ = storage;
   }
 
   Index size() const { return std::ssize(entries_); }
   Parameter<Scalar>& operator[](Index id) { return *entries_[id]; }
   const Parameter<Scalar>& operator[](Index id) const { return *entries_[id]; }
+  /// That of the parameters that train, if any do. Frozen ones may each have their own.
   Storage storage() const { return storage_; }
 
   /// Null if there is none of that name.
@@ -102,7 +111,13 @@ class ParameterTable {
   /// The number of weights.
   Index count() const {
     Index total = 0;
-    for (const auto& entry : entries_) total += entry->shape.rows * entry->shape.cols;
+    for (const auto& entry : entries_) total += entry->count();
+    return total;
+  }
+
+  Index trainable_count() const {
+    Index total = 0;
+    for (const auto& entry : entries_) total += entry->is_frozen() ? 0 : entry->count();
     return total;
   }
 
@@ -112,29 +127,75 @@ class ParameterTable {
     return total;
   }
 
+  /// Of the parameters that train.
   std::vector<RowBlock> row_blocks() const {
     std::vector<RowBlock> blocks;
     for (const auto& entry : entries_) {
+      if (entry->is_frozen()) continue;
       for (const RowBlock& block : entry->row_blocks()) blocks.push_back(block);
     }
     return blocks;
   }
 
   void check_trainable(std::string_view operation) const {
-    if (!storage_.trainable) throw ConfigError(std::string(operation), " needs a model that is trainable");
+    if (!storage_.trainable)
+      throw ConfigError(std::string(operation),
+                        " needs a model that is trainable, but all its parameters are frozen");
   }
 
  private:
   static Storage checked(Storage storage) {
-    if (storage.trainable && storage.format == Format::int8)
-      throw ConfigError("int8 cannot be trained; use f32 or bf16");
+    if (storage.trainable && is_quantized(storage.format))
+      throw ConfigError(name_of(storage.format), " cannot be trained; use f32 or bf16");
     return storage;
   }
 
+  /// The frozen weights share one block of memory and the others another, which can be freed without them.
+  static void make_room(std::vector<Parameter<Scalar>*> parameters) {
+    const auto is_frozen = [](const Parameter<Scalar>* parameter) { return parameter->is_frozen(); };
+    const auto frozen =
+        std::stable_partition(parameters.begin(), parameters.end(), is_frozen) - parameters.begin();
+    std::vector<PackedWeight<Scalar>> packed;
+    Index bytes = 0;
+    for (const Parameter<Scalar>* parameter : parameters) {
+      bytes += packed.emplace_back(parameter->packed_form(parameter->storage_)).bytes();
+      if (parameter->keeps_value()) bytes += parameter->count() * Index{sizeof(Scalar)};
+    }
+    check_fits_in_memory("the model", bytes);
+    PackedWeight<Scalar>::allocate_together(std::span(packed).first(frozen));
+    PackedWeight<Scalar>::allocate_together(std::span(packed).subspan(frozen));
+    for (Index i = 0; Parameter<Scalar> * parameter : parameters) {
+      parameter->packed_ = std::move(packed[i++]);
+      if (parameter->keeps_value()) parameter->value.resize(parameter->shape.rows, parameter->shape.cols);
+    }
+  }
+
+  /// Gives each parameter that trains a new storage, and packs them all again from their master copies.
+  void change_trainable(FunctionRef<Storage(const Parameter<Scalar>&)> storage_of) {
+    std::vector<Storage> wanted;  // asked first, since `storage_of` may look at any of them, or throw
+    for (const auto& entry : entries_)
+      wanted.push_back(entry->is_frozen() ? entry->storage_ : storage_of(*entry));
+    std::vector<Parameter<Scalar>*> changed;
+    for (const auto& entry : entries_) {
+      if (entry->is_frozen()) continue;
+      if (entry->has_values()) changed.push_back(entry.get());
+      entry->packed_ = {};
+      entry->storage_ = wanted[entry->id];
+    }
+    make_room(changed);
+    for (Parameter<Scalar>* parameter : changed) {
+      if (parameter->keeps_value()) {
+        parameter->repack();
+      } else {
+        parameter->assign(std::exchange(parameter->value, {}));
+      }
+    }
+  }
+
   Storage storage_;
+  bool adds_trainable_ = false;
   KvLayout cache_layout_;
   std::vector<std::unique_ptr<Parameter<Scalar>>> entries_;
-  Buffer<Scalar> packed_memory_;
 };
 
 }  // namespace tinylm

@@ -57,8 +57,7 @@ class SampledSoftmax : public HeadLoss<Scalar> {
     for (Index first = 0; first < x.rows(); first += chunk_rows) {
       const Index rows = std::min(chunk_rows, x.rows() - first);
       draw(odds_, targets.subspan(first, rows), Random(derive_seed(seed, first)), list);
-      total +=
-          score(weight, x.middleRows(first, rows), list, dx.middleRows(first, rows), gradients.of(&weight));
+      total += score(weight, x.middleRows(first, rows), list, dx.middleRows(first, rows), gradients);
     }
     return total;
   }
@@ -100,12 +99,12 @@ class SampledSoftmax : public HeadLoss<Scalar> {
 
   /// The listed rows of the weight act as a small head.
   static Loss score(const Parameter<Scalar>& weight, ConstView<Scalar> x, const List& list, View<Scalar> dx,
-                    Tensor<Scalar>& d_weight) {
+                    Gradients<Scalar>& gradients) {
     const Timed timed("head products");
-    const Packer<Scalar> pack = {weight.packed().format()};
+    const Packer<Scalar> pack = {activation_format(weight.storage().format)};
     auto listed = Tensor<Scalar>::scratch(std::ssize(list.ids), x.cols());
     auto logits = Tensor<Scalar>::scratch(x.rows(), listed.rows());
-    for_each_row(listed, [&](Index i) { row_of(listed, i) = row_of(weight.value, list.ids[i]); });
+    for_each_row(listed, [&](Index i) { weight.read_row(list.ids[i], &listed(i, 0)); });
     multiply(x, pack(listed.transpose()), logits, {.bias = list.biases.data()});
     // A row's own target was sure to be listed.
     for (Index row = 0; row < x.rows(); ++row) {
@@ -114,10 +113,13 @@ class SampledSoftmax : public HeadLoss<Scalar> {
     }
     const Loss loss = cross_entropy_in_place<Scalar>(logits, list.targets, true);
 
-    auto d_listed = Tensor<Scalar>::scratch(listed.rows(), listed.cols());
-    multiply(logits.transpose(), pack(x), d_listed);
+    if (!weight.is_frozen()) {
+      auto d_listed = Tensor<Scalar>::scratch(listed.rows(), listed.cols());
+      multiply(logits.transpose(), pack(x), d_listed);
+      Tensor<Scalar>& d_weight = gradients.of(&weight);
+      for_each_row(listed, [&](Index i) { row_of(d_weight, list.ids[i]) += row_of(d_listed, i); });
+    }
     multiply(logits, pack(listed), dx);
-    for_each_row(listed, [&](Index i) { row_of(d_weight, list.ids[i]) += row_of(d_listed, i); });
     return loss;
   }
 

@@ -19,7 +19,7 @@ namespace detail {
 inline std::optional<nlohmann::json> settings_in(const std::filesystem::path& folder) {
   const std::optional<nlohmann::json> record = read_run_record(folder);
   const bool is_finished = record && record->contains("result");
-  if (!is_finished && folder_holds(folder, checkpoint_file))
+  if (!is_finished && is_present(folder / checkpoint_file))
     return std::optional(Checkpoint(folder / checkpoint_file).settings());
   if (record && (is_finished || model_file_in(folder))) return std::optional(record->at("settings"));
   return std::nullopt;

@@ -76,7 +76,7 @@ class Run {
       finish(result, callbacks);
     } else if (result.evaluated_step == 0 && !result.best_valid_loss &&
                !(options_.overwrite && model_file_in(folder_))) {
-      save_model();  // not evaluated yet, but better than none, or than that of an earlier interrupt
+      save(model_, folder_);  // not evaluated yet, but better than none, or than that of an earlier interrupt
     }
     return result;
   }
@@ -113,8 +113,6 @@ class Run {
     return *settings;
   }
 
-  void save_model() const { detail::write_model(model_, folder_, detail::format_to_save(model_, {})); }
-
   /// The model to fine-tune may be in this very folder, and then stays as it is until a better one comes.
   void keep_best(const TrainProgress& now) const {
     const bool may_be_there =
@@ -123,7 +121,7 @@ class Run {
       if (may_be_there && ModelFolder(folder_).fingerprint() == options_.start_fingerprint) return;
     } catch (const FileError&) {  // Then it is a damaged model, which the user has given up.
     }
-    save_model();
+    save(model_, folder_);
   }
 
   void claim_folder() {

@@ -24,11 +24,11 @@ struct RunOptions {
 
 namespace detail {
 
-inline bool folder_holds(const std::filesystem::path& folder, const char* name) {
+/// Or else `is_present` would take a folder that cannot be searched for an empty one.
+inline void check_can_open(const std::filesystem::path& folder) {
   std::error_code error;
-  const bool holds = std::filesystem::exists(folder / name, error);
-  if (error) throw FileError("cannot open the folder ", folder.string(), ": ", error.message());
-  return holds;
+  if (!std::filesystem::exists(folder / record_file, error) && error)
+    throw FileError("cannot open the folder ", folder.string(), ": ", error.message());
 }
 
 [[noreturn]] inline void refuse_used_folder(const std::filesystem::path& folder,
@@ -46,10 +46,11 @@ inline void check_holds_no_model(const std::filesystem::path& folder, const char
 
 /// The folder's run.json, if it has one that a run wrote.
 inline std::optional<nlohmann::json> read_run_record(const std::filesystem::path& folder) {
-  if (!detail::folder_holds(folder, record_file)) return std::nullopt;
-  const std::string text = read_small_file(folder / record_file);
+  detail::check_can_open(folder);
+  if (!is_present(folder / record_file)) return std::nullopt;
+  detail::open_for_reading(folder / record_file);  // throws, since a file that cannot be read may be a run's
   try {
-    nlohmann::json record = parse_json(text, record_file, detail::JsonLimits::most_values_in_a_file);
+    nlohmann::json record = read_json_file(folder / record_file);
     if (record.contains("tinylm_version") && record.contains("settings")) return record;
   } catch (const FileError&) {  // Then it is someone else's file.
   }
@@ -60,7 +61,7 @@ inline std::optional<nlohmann::json> read_run_record(const std::filesystem::path
 inline void check_run_may_start(const std::filesystem::path& folder, const RunOptions& options) {
   if (options.overwrite) return;
   const std::optional<nlohmann::json> record = read_run_record(folder);
-  const bool has_checkpoint = detail::folder_holds(folder, checkpoint_file);
+  const bool has_checkpoint = is_present(folder / checkpoint_file);
   if (options.resume && (record || has_checkpoint)) return;
   if (has_checkpoint && !(record && record->contains("result"))) {
     throw FileError(folder.string(), " already holds an unfinished run; pass `resume` to go on with it, ",
@@ -77,7 +78,8 @@ inline void check_run_may_start(const std::filesystem::path& folder, const RunOp
 
 /// Refuses to replace a model without `overwrite`, and always that of a run in progress.
 inline void check_save_may_start(const std::filesystem::path& folder, bool overwrite) {
-  if (detail::folder_holds(folder, log_file) && !StepTable(folder / log_file).claim())
+  detail::check_can_open(folder);
+  if (is_present(folder / log_file) && !StepTable(folder / log_file).claim())
     throw FileError("a run is training in ", folder.string());
   if (!overwrite) detail::check_holds_no_model(folder);
 }

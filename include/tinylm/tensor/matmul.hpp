@@ -12,7 +12,7 @@ template <class Scalar>
 struct ProductOptions {
   const Scalar* bias = nullptr;  // a row to add to each row of the product
   bool accumulate = false;       // or else add the product to what the output holds
-  bool rotate_left = false;      // int8 only: see conditioning.hpp
+  bool rotate_left = false;      // int8 only: see formats/hadamard_rotation.hpp
 };
 
 template <class Scalar>

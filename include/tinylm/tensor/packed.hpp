@@ -80,7 +80,7 @@ class PackedView {
            col % kernel::strip_lines;
   }
 
-  /// In int8, a value is a whole number of steps, and each column has its own size of step.
+  /// In int8, a weight is its quantized value times its column's scale.
   Scalar* column_scales() const { return scales_; }
 
   PackedView top_left(Shape size) const {
@@ -104,28 +104,28 @@ class PackedView {
   }
 
   /// Stores whole columns of an int8 matrix from `first_col` on, which is a multiple of 16. Each is given as
-  /// a row of `steps`, with its scale.
-  void write_quantized(ConstView<std::int8_t> steps, ConstView<float> scales, Index first_col = 0) const
+  /// a row of `values`, with its scale.
+  void write_quantized(ConstView<std::int8_t> values, ConstView<float> scales, Index first_col = 0) const
     requires has_kernels
   {
-    check_shape("pack", steps, {steps.rows(), rows()});
-    check_shape("pack's scales", scales, {1, steps.rows()});
-    check_fits("pack", 0, first_col, {rows(), steps.rows()});
+    check_shape("pack", values, {values.rows(), rows()});
+    check_shape("pack's scales", scales, {1, values.rows()});
+    check_fits("pack", 0, first_col, {rows(), values.rows()});
     if (format_ != Format::int8 || first_col % kernel::strip_lines != 0)
       throw ConfigError("pack: needs an int8 strip");
     // Four neighbouring bytes are a cell already, so the f32 packer can move them.
-    auto cells = Tensor<float>::scratch(steps.rows(), kernel::cells_for(format_, rows()));
-    for (Index line = 0; line < steps.rows(); ++line) {
+    auto cells = Tensor<float>::scratch(values.rows(), kernel::cells_for(format_, rows()));
+    for (Index line = 0; line < values.rows(); ++line) {
       auto* bytes = reinterpret_cast<std::uint8_t*>(&cells(line, 0));
-      const std::int8_t* source = steps.row(line).data();
+      const std::int8_t* source = values.row(line).data();
       for (Index k = 0, end = rows(); k < end; ++k) bytes[k] = source[k] + kernel::int8_offset;
     }
     write_strips(cells.transpose(), Format::f32, 0, first_col);
     std::copy_n(scales.data(), scales.cols(), column_scales() + first_col);
   }
 
-  /// Copies the whole numbers of one column of an int8 matrix to `out`, which has room for rows() of them.
-  void read_steps(Index col, std::int8_t* out) const {
+  /// Copies the quantized values of one column of an int8 matrix to `out`, which has room for rows() of them.
+  void read_quantized(Index col, std::int8_t* out) const {
     read_column_as<std::uint8_t>(
         col, out, [](int byte) { return static_cast<std::int8_t>(byte - kernel::int8_offset); });
   }
@@ -226,9 +226,13 @@ class PackedMatrix : public PackedView<Scalar> {
 
   /// A local variable that costs no allocation after the first time.
   static PackedMatrix scratch(Format format, Operand<Scalar> values) {
-    PackedMatrix packed(Buffer<Scalar>::scratch(), format, values.shape);
+    PackedMatrix packed = scratch(format, values.shape);
     packed.write(values);
     return packed;
+  }
+  /// The same with arbitrary contents.
+  static PackedMatrix scratch(Format format, Shape shape) {
+    return {Buffer<Scalar>::scratch(), format, shape};
   }
 
  private:

@@ -45,7 +45,7 @@ class GradientAccumulator {
   struct Total {
     Loss loss;
     double scale;          // turns `gradients()` into the gradient of the mean loss
-    double gradient_norm;  // of that gradient, over all parameters
+    double gradient_norm;  // of that gradient, over all parameters that train
   };
 
   /// Gathers what was added since the last call into `gradients()`.

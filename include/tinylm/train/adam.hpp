@@ -30,13 +30,13 @@ struct AdamOptions {
 template <class Scalar>
 class Adam {
  public:
-  /// It updates the parameters that `selects` accepts, and by default all.
+  /// It updates the parameters that `selects` accepts, and by default all, unless they are frozen.
   explicit Adam(ParameterTable<Scalar>& table, const AdamOptions& options = {},
                 const std::function<bool(const Parameter<Scalar>&)>& selects = {})
       : table_(table), options_(options), mean_(table.size()), mean_square_(table.size()) {
     table.check_trainable("an optimizer");
     for (Index id = 0; id < table.size(); ++id) {
-      if (selects && !selects(table[id])) continue;
+      if (table[id].is_frozen() || (selects && !selects(table[id]))) continue;
       for (const RowBlock& block : table[id].row_blocks()) blocks_.push_back(block);
       mean_square_[id].resize(table[id].shape.rows, table[id].shape.cols);
       mean_[id] = {mean_square_[id], options.has_rounded_mean() ? table.storage().format : Format::f32};
@@ -51,8 +51,8 @@ class Adam {
 
   /// Calls visit(name, tensor) for each running mean. With the count of steps, they are all of its state.
   void for_each_state(const auto& visit) {
-    for (Index id = 0; id < table_.size(); ++id) {
-      if (mean_square_[id].size() == 0) continue;
+    for (Index id = 0; id < std::ssize(mean_square_); ++id) {
+      if (mean_square_[id].size() == 0 || table_[id].is_frozen()) continue;
       visit(table_[id].name + ".mean", mean_[id].stored());
       visit(table_[id].name + ".mean_square", mean_square_[id]);
     }
@@ -74,6 +74,8 @@ class Adam {
     parallel_for(std::ssize(blocks_), [&](Index i) {
       const RowBlock& block = blocks_[i];
       Parameter<Scalar>& parameter = table_[block.id];
+      if (parameter.is_frozen()) return;  // since this optimizer was made
+      parameter.check_has_values();
       const auto kept = static_cast<Scalar>(parameter.is_vector() ? 1 : 1 - rate * options_.weight_decay);
       const auto step_size = static_cast<Scalar>(unbiased_rate * relative_rate(parameter.role));
       const auto gradient = block.of(gradients[block.id]) * static_cast<Scalar>(scale);

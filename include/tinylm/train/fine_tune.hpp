@@ -20,6 +20,8 @@ Network with_options(Network old, const ModelOptions& options) {
     Parameter<Scalar>& parameter = changed.parameters()[id];
     const Parameter<Scalar>* source = old.parameters().find(parameter.name);
     if (source == nullptr) throw ConfigError("the model has no weights for '", parameter.name, "'");
+    if (source->is_frozen())
+      throw ConfigError("'", parameter.name, "' is frozen, so its model's options cannot change");
     const bool can_grow = parameter.is_vocabulary_table();
     check_shape(parameter.name, source->value,
                 {can_grow ? std::min(source->shape.rows, parameter.shape.rows) : parameter.shape.rows,

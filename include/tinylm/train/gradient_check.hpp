@@ -41,13 +41,14 @@ GradientCheck check_gradient(const std::string& name, View<double> values, Const
   return {is_finite(error) ? error : std::numeric_limits<double>::max(), name};
 }
 
-/// The same for every parameter of a table.
+/// The same for every parameter of a table that is not frozen.
 template <class LossFunction>
 GradientCheck check_gradients(ParameterTable<double>& table, const Gradients<double>& analytic,
                               const LossFunction& loss, double step = 1e-5) {
   GradientCheck result;
   for (Index id = 0; id < table.size(); ++id) {
     Parameter<double>& parameter = table[id];
+    if (parameter.is_frozen()) continue;
     const auto repacked_loss = [&] {
       parameter.repack();
       return loss();

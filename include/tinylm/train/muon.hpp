@@ -57,10 +57,14 @@ class Muon {
     }
   }
 
-  static bool updates(const Parameter<Scalar>& parameter) { return parameter.role == Role::matrix; }
+  static bool updates(const Parameter<Scalar>& parameter) {
+    return parameter.role == Role::matrix && !parameter.is_frozen();
+  }
 
   void for_each_state(const auto& visit) {
-    for (auto& [id, momentum] : momenta_) visit(table_[id].name + ".momentum", momentum);
+    for (auto& [id, momentum] : momenta_) {
+      if (!table_[id].is_frozen()) visit(table_[id].name + ".momentum", momentum);
+    }
   }
 
   /// As Adam::step, with Adam's rate, at which the weights also decay.
@@ -70,6 +74,8 @@ class Muon {
     parallel_for(std::ssize(momenta_), [&](Index i) {
       auto& [id, momentum] = momenta_[i];
       Parameter<Scalar>& parameter = table_[id];
+      if (parameter.is_frozen()) return;  // since this optimizer was made
+      parameter.check_has_values();
       const auto [rows, cols] = parameter.shape;
       const auto gradient = gradients[id] * static_cast<Scalar>(scale);
       auto direction = Tensor<Scalar>::scratch(rows, cols);

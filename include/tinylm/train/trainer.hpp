@@ -58,15 +58,16 @@ class Trainer {
     return progress_;
   }
 
-  /// Calls visit(name, tensor) for the weights, for what the optimizers remember, and for the best weights.
+  /// Calls visit(name, tensor) for the weights that train, for what the optimizers remember, and for the best
+  /// of those weights.
   void for_each_state(const auto& visit) {
-    for (Index id = 0; id < model_.parameters().size(); ++id)
-      visit(model_.parameters()[id].name, model_.parameters()[id].value);
+    for_each_trainable([&](Parameter<Scalar>& parameter) { visit(parameter.name, parameter.value); });
     step_.for_each_state(visit);
-    for (Index id = std::ssize(best_weights_); keeps_best() && id < model_.parameters().size(); ++id)
-      best_weights_.push_back(model_.parameters()[id].value);
-    for (Index id = 0; id < std::ssize(best_weights_); ++id)
-      visit(model_.parameters()[id].name + ".best", best_weights_[id]);
+    if (!keeps_best()) return;
+    if (best_weights_.empty()) copy_weights_to_best();
+    for_each_trainable([&](Parameter<Scalar>& parameter) {
+      visit(parameter.name + ".best", best_weights_.at(parameter.id));
+    });
   }
 
   /// Takes over an earlier trainer's run, once `for_each_state` has been filled with that one's tensors.
@@ -74,7 +75,7 @@ class Trainer {
   void continue_from(const TrainProgress& progress) {
     progress_ = progress;
     earlier_seconds_ = progress.seconds;
-    for (Index id = 0; id < model_.parameters().size(); ++id) model_.parameters()[id].repack();
+    for_each_trainable([](Parameter<Scalar>& parameter) { parameter.repack(); });
   }
 
   /// Each parameter's squared gradient norm in the latest step.
@@ -180,14 +181,24 @@ class Trainer {
 
   void remember_best() {
     best_weights_.clear();
-    if (!keeps_best() || is_over()) return;
-    for (Index id = 0; id < model_.parameters().size(); ++id)
-      best_weights_.push_back(model_.parameters()[id].value);
+    if (keeps_best() && !is_over()) copy_weights_to_best();
+  }
+
+  void copy_weights_to_best() {
+    best_weights_.resize(model_.parameters().size());
+    for_each_trainable([&](Parameter<Scalar>& parameter) { best_weights_[parameter.id] = parameter.value; });
   }
 
   void restore_best() {
-    for (Index id = 0; id < std::ssize(best_weights_); ++id)
-      model_.parameters()[id].assign(best_weights_[id]);
+    if (best_weights_.empty()) return;
+    for_each_trainable(
+        [&](Parameter<Scalar>& parameter) { parameter.assign(best_weights_.at(parameter.id)); });
+  }
+
+  void for_each_trainable(FunctionRef<void(Parameter<Scalar>&)> visit) {
+    for (Index id = 0; id < model_.parameters().size(); ++id) {
+      if (!model_.parameters()[id].is_frozen()) visit(model_.parameters()[id]);
+    }
   }
 
   Model<Scalar>& model_;
@@ -196,7 +207,7 @@ class Trainer {
   AwakeClock clock_;
   TrainingStep<Scalar> step_;
   TrainProgress progress_;
-  std::vector<Tensor<Scalar>> best_weights_;
+  std::vector<Tensor<Scalar>> best_weights_;  // by parameter
   double earlier_seconds_ = 0;
   double validating_guess_ = 0;
 };

@@ -91,7 +91,9 @@ class TrainingStep {
     const Index threads = std::min<Index>(thread_count(), options.batch);
     const Index workers = weights <= 16'000'000 && weights * (threads - 1) <= 250'000'000 ? threads : 1;
     const Index copies = workers + 2 + (options.restore_best ? 1 : 0);  // gradients, Adam's means, the best
-    check_fits_in_memory("training", model.parameters().bytes() + copies * weights * Index{sizeof(Scalar)});
+    check_fits_in_memory(
+        "training",
+        model.parameters().bytes() + copies * model.parameters().trainable_count() * Index{sizeof(Scalar)});
     return workers;
   }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <limits>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
@@ -40,7 +39,7 @@ inline std::string json_error_reason(const nlohmann::json::exception& error) {
 
 /// Parses `text`. A FileError calls it `origin`.
 inline nlohmann::json parse_json(std::string_view text, const std::string& origin,
-                                 Index most_values = std::numeric_limits<Index>::max()) {
+                                 Index most_values = detail::JsonLimits::most_values_in_a_file) {
   detail::refuse_failed_download(text, origin);
   if (const std::size_t nul = text.find('\0'); nul != text.npos) {  // the parser would take it for the end
     throw FileError(origin, " is not valid JSON: byte ", nul, " is NUL");
@@ -58,7 +57,7 @@ inline nlohmann::json parse_json(std::string_view text, const std::string& origi
 }
 
 inline nlohmann::json read_json_file(const std::filesystem::path& path) {
-  return parse_json(read_small_file(path), path.string(), detail::JsonLimits::most_values_in_a_file);
+  return parse_json(read_small_file(path), path.string());
 }
 
 }  // namespace tinylm

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -12,11 +13,12 @@
 #include "tinylm/io/model_files.hpp"
 #include "tinylm/io/parts/folder.hpp"
 #include "tinylm/io/safetensors_reader.hpp"
+#include "tinylm/tensor/formats/stored_tensors.hpp"
 
 namespace tinylm {
 
 /// The weights of a model folder: model.safetensors, or else the shards that its index lists.
-class SafetensorsFolder {
+class SafetensorsFolder final : public TensorSource {
  public:
   explicit SafetensorsFolder(const std::filesystem::path& folder) : SafetensorsFolder(Folder(folder)) {}
 
@@ -49,6 +51,17 @@ class SafetensorsFolder {
   const StoredTensor* find(std::string_view tensor) const {
     const SafetensorsReader* file = file_of(tensor);
     return file == nullptr ? nullptr : file->find(tensor);
+  }
+
+  std::string_view dtype(const std::string& name) const override {
+    const StoredTensor* tensor = find(name);
+    return tensor == nullptr ? std::string_view() : tensor->dtype;
+  }
+  void read_bytes(const std::string& name, Index first, std::span<std::byte> bytes) const override {
+    file_of_.at(name)->read_bytes(*find(name), first, bytes);
+  }
+  void read_floats(const std::string& name, Index first, std::span<float> values) const override {
+    file_of_.at(name)->read_floats(*find(name), first, values);
   }
 
  private:

@@ -166,7 +166,7 @@ inline SafetensorsHeader read_safetensors_header(const InputFile& file) {
   const std::string origin = "the header of " + file.path().string();
   const std::string text = read_header_text(file);
   const Index data_start = header_length_bytes + std::ssize(text);
-  const nlohmann::json entries = parse_json(text, origin, JsonLimits::most_values_in_a_file);
+  const nlohmann::json entries = parse_json(text, origin);
   refuse_duplicate_names(text, origin);
   if (!entries.is_object()) throw FileError(origin, " is not a JSON object");
 

@@ -6,10 +6,10 @@
 #include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tinylm/io/safetensors/folder.hpp"
-#include "tinylm/io/safetensors/quantized_weights.hpp"
 #include "tinylm/io/safetensors/weight_layout.hpp"
 #include "tinylm/nn/parameter_table.hpp"
 
@@ -79,18 +79,29 @@ inline void load_parameter(Parameter<float>& parameter, const SafetensorsFolder&
   }
 }
 
+/// The packed form that the files hold `parameter` in, still without memory.
+inline PackedWeight<float> stored_form(const Parameter<float>& parameter, const SafetensorsFolder& files) {
+  return parameter.packed_form({stored_format(files, parameter.name), false});
+}
+
+/// For a weight that is stored in tensors of its own format. In that format they are copied as they are.
+inline void load_packed(Parameter<float>& parameter, PackedWeight<float> stored,
+                        const SafetensorsFolder& files) {
+  if (parameter.precision() == stored.format()) return parameter.packed().load(files);
+  stored.allocate();
+  stored.load(files);
+  parameter.fill(rows_of(stored));
+}
+
 }  // namespace detail
 
 /// Fills the whole table, a few rows at a time, so loading takes little more memory than the result.
 /// The files must hold exactly its tensors, apart from those that `is_ignored` accepts.
+/// With `keeps_formats`, each frozen weight stays in the format that it is stored in.
 inline void load_weights(ParameterTable<float>& table, const SafetensorsFolder& files,
                          const std::string& origin, const WeightLayout& layout,
-                         const std::function<bool(const std::string&)>& is_ignored) {
-  const auto is_stored_as_int8 = [&](const Parameter<float>& parameter) {
-    const StoredTensor* stored = files.find(parameter.name);
-    return stored != nullptr && stored->dtype == "I8" && parameter.is_packable() &&
-           table.storage().format == Format::int8;
-  };
+                         const std::function<bool(const std::string&)>& is_ignored,
+                         bool keeps_formats = false) {
   std::set<std::string> expected;
   const auto expect = [&](const std::string& name, const std::vector<Index>& shape) {
     const SafetensorsReader* file = files.file_of(name);
@@ -104,12 +115,10 @@ inline void load_weights(ParameterTable<float>& table, const SafetensorsFolder& 
     expected.insert(name);
   };
   for (Index id = 0; id < table.size(); ++id) {
-    if (is_stored_as_int8(table[id])) {
-      for (const TensorToWrite& tensor : detail::quantized_tensors(table[id]))
-        expect(tensor.name, tensor.shape);
-    } else {
-      for (const Piece& piece : layout(table[id])) expect(piece.name, piece.stored_shape(table[id]));
-    }
+    const std::vector<TensorToWrite> own_tensors = detail::stored_form(table[id], files).tensors();
+    for (const TensorToWrite& tensor : own_tensors) expect(tensor.name, tensor.shape);
+    if (!own_tensors.empty()) continue;
+    for (const Piece& piece : layout(table[id])) expect(piece.name, piece.stored_shape(table[id]));
   }
   for (const std::string& name : files.names()) {
     if (!expected.contains(name) && !is_ignored(name)) {
@@ -117,10 +126,13 @@ inline void load_weights(ParameterTable<float>& table, const SafetensorsFolder& 
                       "'");
     }
   }
-  table.allocate();
+  table.allocate([&](const Parameter<float>& parameter) {
+    return keeps_formats && parameter.is_packable() ? stored_format(files, parameter.name)
+                                                    : parameter.storage().format;
+  });
   for (Index id = 0; id < table.size(); ++id) {
-    if (is_stored_as_int8(table[id])) {
-      detail::load_quantized(table[id], files);
+    if (PackedWeight<float> stored = detail::stored_form(table[id], files); !stored.tensors().empty()) {
+      detail::load_packed(table[id], std::move(stored), files);
     } else {
       detail::load_parameter(table[id], files, layout(table[id]));
     }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "tinylm/io/safetensors/quantized_weights.hpp"
 #include "tinylm/io/safetensors/weight_layout.hpp"
 #include "tinylm/io/safetensors_writer.hpp"
 #include "tinylm/nn/parameter_table.hpp"
@@ -43,18 +44,31 @@ void store_piece(const Parameter<float>& parameter, const Piece& piece, Index fi
   });
 }
 
+/// The tensors of a format that has its own, and otherwise none. A weight in another format is converted.
+inline std::vector<TensorToWrite> own_tensors(const Parameter<float>& parameter, Format format) {
+  if (parameter.packed_form({format, false}).tensors().empty()) return {};
+  parameter.check_has_values();
+  if (parameter.precision() == format) return parameter.packed().tensors();
+  const auto copy = std::make_shared<PackedWeight<float>>(parameter.packed_copy({format, false}));
+  std::vector<TensorToWrite> tensors = copy->tensors();
+  for (TensorToWrite& tensor : tensors)  // they keep the copy alive
+    tensor.fill = [copy, fill = tensor.fill](std::span<std::byte> bytes) { fill(bytes); };
+  return tensors;
+}
+
 }  // namespace detail
 
-/// The table's tensors: matrices in `format`, and the small ones in f32. Only an int8 table can be written as
-/// int8.
-inline std::vector<TensorToWrite> tensors_to_write(const ParameterTable<float>& table, Format format,
-                                                   const WeightLayout& layout,
+/// The table's tensors: matrices in `weights`, or else each at the precision that it has, and the small ones
+/// in f32. `layout` and `source` serve those that are stored as plain matrices.
+inline std::vector<TensorToWrite> tensors_to_write(const ParameterTable<float>& table,
+                                                   std::optional<Format> weights, const WeightLayout& layout,
                                                    const RowSource& source = own_rows) {
   std::vector<TensorToWrite> tensors;
   for (Index id = 0; id < table.size(); ++id) {
     const Parameter<float>& parameter = table[id];
-    if (format == Format::int8 && parameter.is_quantized()) {
-      for (const TensorToWrite& tensor : detail::quantized_tensors(parameter)) tensors.push_back(tensor);
+    const Format format = weights.value_or(parameter.precision());
+    if (const std::vector<TensorToWrite> own = detail::own_tensors(parameter, format); !own.empty()) {
+      tensors.insert(tensors.end(), own.begin(), own.end());
       continue;
     }
     const bool is_narrow = format == Format::bf16 && parameter.is_packable();

@@ -53,7 +53,8 @@ class LossLog : public StepTable {
   std::vector<LoggedLoss> losses_;
 };
 
-/// A column for each block, and for each other part of the model. Their squares add up to the whole norm's.
+/// A column for each block, and for each other part of the model, unless it is frozen. Their squares add up
+/// to the whole norm's.
 class GradientLog : public StepTable {
  public:
   GradientLog(const std::filesystem::path& path, const ParameterTable<float>& parameters, Index steps_done)
@@ -61,9 +62,10 @@ class GradientLog : public StepTable {
     std::vector<std::string> layers;
     std::string columns;
     for (Index id = 0; id < parameters.size(); ++id) {
+      if (parameters[id].is_frozen()) continue;
       const std::string layer = layer_of(parameters[id].name);
-      column_of_.push_back(std::ranges::find(layers, layer) - layers.begin());
-      if (column_of_.back() < std::ssize(layers)) continue;
+      places_.push_back({id, std::ranges::find(layers, layer) - layers.begin()});
+      if (places_.back().column < std::ssize(layers)) continue;
       columns += (layers.empty() ? "" : ",") + layer;
       layers.push_back(layer);
     }
@@ -73,8 +75,7 @@ class GradientLog : public StepTable {
 
   void add(Index step, std::span<const double> squares_by_parameter) {
     std::ranges::fill(norms_, 0.0);
-    for (std::size_t id = 0; id < column_of_.size(); ++id)
-      *norms_[column_of_[id]] += squares_by_parameter[id];
+    for (const auto& [id, column] : places_) *norms_[column] += squares_by_parameter[id];
     for (Cell& norm : norms_) norm = std::sqrt(*norm);
     StepTable::add(step, norms_);
   }
@@ -86,7 +87,12 @@ class GradientLog : public StepTable {
     return name.substr(0, name.starts_with("blocks.") ? name.find('.', dot + 1) : dot);
   }
 
-  std::vector<Index> column_of_;  // by parameter
+  struct Place {
+    Index id;  // of a parameter
+    Index column;
+  };
+
+  std::vector<Place> places_;
   std::vector<Cell> norms_;
 };
 

@@ -102,13 +102,13 @@ void quantize_lines(const PackJob job) {
       const float scale = Floats(maximum_of_lanes(magnitude))[0] * (1.0F / 127);
       Cells sum = {};
       TINYLM_FOR(v, group_vectors / F::values) {
-        Floats steps[F::values];
+        Floats quantized[F::values];
         TINYLM_FOR(i, F::values) {
-          steps[i] = fused_multiply_add(x[v * F::values + i], splat(1 / scale), splat(rounding_shift));
-          sum += Cells(steps[i]) - rounding_shift_bits;
+          quantized[i] = fused_multiply_add(x[v * F::values + i], splat(1 / scale), splat(rounding_shift));
+          sum += Cells(quantized[i]) - rounding_shift_bits;
         }
-        deal(steps);
-        store(F::encode(steps), out + cell + v * lanes);
+        deal(quantized);
+        store(F::encode(quantized), out + cell + v * lanes);
       }
       const std::uint32_t correction = 0 - int8_offset * sum_of_lanes(sum)[0];
       group_numbers[0] = scale;

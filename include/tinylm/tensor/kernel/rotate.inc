@@ -1,4 +1,4 @@
-// The Walsh-Hadamard transform, for tensor/formats/conditioning.hpp.
+// The Walsh-Hadamard transform, for tensor/formats/hadamard_rotation.hpp.
 
 /// Replaces each pair of lanes `distance` apart by their sum and their difference, then does half the
 /// distance.

@@ -1,5 +1,5 @@
-// Rewrites y = x·Wᵀ so that int8 loses less of it. A step is 1/127 of the largest value that shares its
-// scale, so outliers are what cost precision, and real models have them in weights and activations alike.
+// Rewrites y = x·Wᵀ so that int8 loses less of it. A scale is 1/127 of the largest value that shares
+// it, so outliers are what cost precision, and real models have them in weights and activations alike.
 //
 //   W = center + W'·R·diag(spread),  so  x·Wᵀ = x·center + (R·(x ∘ spread))·W'ᵀ
 //
@@ -17,7 +17,8 @@
 
 namespace tinylm {
 
-class Conditioning {
+/// Hadamard rotation, as in QuaRot, and for a vocabulary table centring too.
+class HadamardRotation {
  public:
   /// [2, features]: center, then spread. Empty if there is only the rotation.
   Tensor<float> statistics;
