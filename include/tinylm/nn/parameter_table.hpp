@@ -173,6 +173,7 @@ class ParameterTable {
   /// Gives each parameter that trains a new storage, and packs them all again from their master copies.
   void change_trainable(FunctionRef<Storage(const Parameter<Scalar>&)> storage_of) {
     std::vector<Storage> wanted;  // asked first, since `storage_of` may look at any of them, or throw
+    wanted.reserve(entries_.size());
     for (const auto& entry : entries_)
       wanted.push_back(entry->is_frozen() ? entry->storage_ : storage_of(*entry));
     std::vector<Parameter<Scalar>*> changed;
