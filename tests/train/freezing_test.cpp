@@ -57,13 +57,13 @@ TEST_CASE("gradient: the whole model, with random parameters frozen") {
   }
 }
 
-TEST_CASE("freezing changes no bit of the other gradients, with the full head or a shortlist") {
-  const ShortlistOdds odds(std::vector<Index>(2100, 1), 300);
+TEST_CASE("freezing changes no bit of the other gradients, with the full or the sampled softmax") {
+  const SampledSoftmax<float> sampled(std::vector<Index>(2100, 1), 300);
   for (const Format format : {Format::f32, Format::bf16}) {
-    for (const bool has_shortlist : {false, true}) {
+    for (const bool is_sampled : {false, true}) {
       Batch<float> batch = two_examples<float>();
       batch.seed = 1;
-      batch.shortlist = has_shortlist ? &odds : nullptr;
+      batch.loss = is_sampled ? &sampled : nullptr;
       Transformer<float> model({.vocab_size = 2100, .width = 24, .layers = 2}, Storage{format});
       ParameterTable<float>& table = model.parameters();
       initialize(table);
@@ -194,7 +194,8 @@ TEST_CASE("gradients pass through int8 blocks as through their dequantized weigh
   Workspace<float> workspace, expected;
   model.loss_and_backward(batch, workspace, gradients);
   exact.loss_and_backward(batch, expected, unused);
-  CHECK((workspace.x - expected.x).norm() < 0.03 * expected.x.norm());  // the embeddings' gradient
+  CHECK((workspace.hidden - expected.hidden).norm() <
+        0.03 * expected.hidden.norm());  // the embeddings' gradient
 }
 
 TEST_CASE("a parameter that is frozen after its optimizer was made stays as it is") {
