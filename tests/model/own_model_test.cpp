@@ -58,9 +58,25 @@ TEST_CASE("a model of one's own trains in a run, resumes, loads, is evaluated an
   CHECK(generate(model, "ab", {.temperature = 0}, {.max_tokens = 7}).text == "cde\nabc");
   CHECK(evaluate(model, Corpus::from_text(text)).loss.mean() < 0.05);
   check_error<ConfigError>([&] { load(folder.path / "broken"); }, {"'bigram'", "load<Network>"});
-  check_error<ConfigError>([&] { export_to_transformers(model, folder.path / "export"); }, {"parts"});
   save(other.model, folder.path / "ours");
   check_error<ConfigError>([&] { load<Bigram>(folder.path / "ours"); }, {"'bigram'"});
+  other.model.network.parameters().add("late", Role::gain, {1, 4});
+  check_error<ConfigError>([&] { save(other.model, folder.path / "ours"); }, {"added after"});
+}
+
+TEST_CASE("a run does not resume on other frozen weights, which its checkpoint does not hold") {
+  const ScratchFolder folder;
+  const auto start = [&](float change) {
+    TrainingJob job =
+        prepare_training({Corpus::from_text("abcabcabc"), Corpus()}, {.steps = 9, .width = 8, .context = 4});
+    ParameterTable<float>& table = job.model.network.parameters();
+    table[0].value(0, 0) += change;
+    table.freeze([](const Parameter<float>& parameter) { return parameter.id == 0; });
+    return Run(folder.path, job, {.resume = true}).train({.is_interrupted = [] { return true; }}).step;
+  };
+  CHECK(start(0) == 1);
+  check_error<ConfigError>([&] { start(1); }, {"frozen_weights"});
+  CHECK(start(0) == 2);
 }
 
 /// Gemma's: the rows are scaled up.

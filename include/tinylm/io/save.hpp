@@ -76,6 +76,11 @@ inline void remove_overriding_files(const std::filesystem::path& folder) {
 /// Replaces any model in `folder`, all at once.
 inline void save(LanguageModelView model, const std::filesystem::path& folder,
                  const SaveOptions& options = {}) {
+  if (model.network.parameters().has_late_additions()) {
+    throw ConfigError(
+        "the model has parameters that were added after it was made, for which `load` would have no place; ",
+        "keep them in a table of their own, or make them a part of the network");
+  }
   write_model_folder(folder,
                      {{config_file, config_to_json(model.network.config(), model.text)},
                       {tokenizer_file, tokenizer_to_json(*model.tokenizer)}},
@@ -84,7 +89,7 @@ inline void save(LanguageModelView model, const std::filesystem::path& folder,
 
 /// Writes a folder that transformers loads, or throws a ConfigError that says why none can hold this model.
 /// Returns a sentence for each thing that the folder cannot carry.
-inline std::vector<std::string> export_to_transformers(LanguageModelView model,
+inline std::vector<std::string> export_to_transformers(const LanguageModel& model,
                                                        const std::filesystem::path& folder,
                                                        const SaveOptions& options = {}) {
   const Format format = options.weights.value_or(detail::format_to_export(model.network.parameters()));

@@ -28,6 +28,7 @@ class ParameterTable {
   /// What is added after `allocate` or `freeze` is trainable, whatever the others are.
   Parameter<Scalar>& add(std::string name, Role role, Shape shape, Index fan_in = 0) {
     if (shape.rows <= 0 || shape.cols <= 0) throw ShapeError(name, ": a weight cannot have shape ", shape);
+    has_late_additions_ = adds_trainable_;
     if (adds_trainable_ && !storage_.trainable) storage_ = {activation_format(storage_.format), true};
     return *entries_.emplace_back(
         std::make_unique<Parameter<Scalar>>(std::move(name), role, shape, fan_in, size(), storage_));
@@ -93,6 +94,9 @@ class ParameterTable {
     change_trainable([&](const Parameter<Scalar>&) { return storage; });
     storage_ = storage;
   }
+
+  /// Whether parameters were added after the others had their values.
+  bool has_late_additions() const { return has_late_additions_; }
 
   Index size() const { return std::ssize(entries_); }
   Parameter<Scalar>& operator[](Index id) { return *entries_[id]; }
@@ -195,6 +199,7 @@ class ParameterTable {
 
   Storage storage_;
   bool adds_trainable_ = false;
+  bool has_late_additions_ = false;
   KvLayout cache_layout_;
   std::vector<std::unique_ptr<Parameter<Scalar>>> entries_;
 };

@@ -104,8 +104,12 @@ class Run {
     }
     if (!has_progress) return run_settings(job);  // it starts again, and replaces only its own model
 
-    if (job.model.network.config() != Config(saved.recipe.model))
+    if (job.model.network.config() != Config(saved.recipe.model)) {
+      if (job.model.network.parameters().trainable_count() < job.model.network.parameters().count())
+        throw ConfigError("cannot resume the run in ", folder_.string(),
+                          " on a frozen model with other options");
       job.model.network = Network(saved.recipe.model, InitOptions());
+    }
     const Cleaning cleaning = job.model.text.cleaning;
     job.model.text = saved.text;
     job.model.text.cleaning = cleaning;

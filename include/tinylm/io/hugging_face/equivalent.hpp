@@ -29,7 +29,6 @@ inline Equivalent transformers_equivalent(ModelOptions options, bool has_qwen_to
   const auto require = [&](bool condition, const char* reason) {
     if (!condition) throw ConfigError("transformers has no class for this model: ", reason);
   };
-  require(options.parts.empty(), "it has parts that are not the library's");
   require(options.causal, "GPT-2, Llama and Qwen are causal");
   require(options.window == 0 && options.per_layer.empty(),
           "windows and layers that differ are not exported");

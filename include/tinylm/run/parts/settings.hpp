@@ -111,6 +111,20 @@ inline std::string describe_vocabulary(const Tokenizer& tokenizer) {
   return message(tokenizer.size(), " tokens, digest ", digest.text());
 }
 
+/// A checkpoint holds only what trains. Null if that is everything.
+inline nlohmann::json describe_frozen(const ParameterTable<float>& table) {
+  if (table.trainable_count() == table.count()) return nullptr;
+  Digest digest;
+  for (Index id = 0; id < table.size(); ++id) {
+    std::vector<float> values(table[id].shape.cols);
+    for (Index row = 0; table[id].is_frozen() && row < table[id].shape.rows; ++row) {
+      table[id].read_row(row, values.data());
+      digest.add(as_text(std::as_bytes(std::span(values))));
+    }
+  }
+  return message(table.count() - table.trainable_count(), " weights, digest ", digest.text());
+}
+
 inline std::string describe_text(const TokenStream& text) {
   Digest digest;
   digest.add(as_text(std::as_bytes(std::span(text.ids))));
@@ -139,6 +153,7 @@ nlohmann::json run_settings(const TrainingJobOf<Network>& job) {
           {"edition", static_cast<int>(job.data.train.edition)},
           {"data",
            {{"vocabulary", detail::describe_vocabulary(*job.model.tokenizer)},
+            {"frozen_weights", detail::describe_frozen(job.model.network.parameters())},
             {"training_text", detail::describe_text(job.data.train)},
             {"validation_text", detail::describe_text(job.data.valid)}}}};
 }
