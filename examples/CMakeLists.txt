@@ -57,7 +57,7 @@ add_dependencies(tinylm-train tinylm_commit)
 add_executable(tinylm-tokenize programs/tokenize.cpp)
 target_link_libraries(tinylm-tokenize PRIVATE tinylm_flags CLI11::CLI11)
 
-foreach(example train_and_generate check_one_layer)
+foreach(example train_and_generate check_one_layer attention_by_hand)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE tinylm_flags)
 endforeach()

@@ -48,6 +48,7 @@ foreach(source ${sources})
 endforeach()
 
 include(host/host.cmake)
+include(tensor/tensor.cmake)
 add_test(NAME check_one_layer COMMAND check_one_layer)
 
 add_subdirectory(docs)

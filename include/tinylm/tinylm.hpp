@@ -14,6 +14,7 @@
 #include "tinylm/nn/token_shift.hpp"
 #include "tinylm/run/run.hpp"
 #include "tinylm/run/verdict.hpp"
+#include "tinylm/tensor.hpp"
 #include "tinylm/text/clean_corpus.hpp"
 #include "tinylm/text/recitation.hpp"
 #include "tinylm/train/fine_tune.hpp"

@@ -1,6 +1,7 @@
 // Expressions on tensors are right when an operand is the target, and check every shape.
 #include "numeric_support.hpp"
-#include "tinylm/nn/loss.hpp"
+#include "tinylm/tensor.hpp"
+#include "tinylm/tensor/matmul.hpp"
 
 namespace tinylm::test::expressions {
 
@@ -15,10 +16,12 @@ TEST_CASE("a product may be assigned to either operand") {
   b = original * b;
   CHECK(distance(b, product) == 0);
   const auto kept = (original * original).transpose();  // no temporary ends under it
-  CHECK(distance(Tensor<float>(kept), Matrix<float>{{7, 15}, {10, 22}}) == 0);
+  CHECK(distance(kept, Matrix<float>{{7, 15}, {10, 22}}) == 0);
+  static_assert(std::is_same_v<decltype((a * b).bottomRows(1)), Tensor<float>>);
+  static_assert(std::is_same_v<decltype(a + softmax(b) / 2 - 1), Tensor<float>>);
 }
 
-TEST_CASE("random expressions that read their target agree with Eigen in double") {
+TEST_CASE("assignments that read their target agree with Eigen in double") {
   Random random(5);
   for (int round = 0; round < 60; ++round) {
     const Index n = 2 + random.below(20);
@@ -50,10 +53,28 @@ TEST_CASE("random expressions that read their target agree with Eigen in double"
     Exact row = x;
     row.row(1) = x.row(1) * y;
     check([&](T& a) { a.row(1) = a.row(1) * b; }, row);
+    row = x;
+    row.row(1).tail(n - 1) = x.row(1).head(n - 1);
+    check([&](T& a) { a.row(1).tail(n - 1) = a.row(1).head(n - 1); }, row);
+    check([&](T& a) { a -= a.row(0); }, x.rowwise() - x.row(0));
+    check([&](T& a) { a.rowwise() = a.row(1).reverse(); }, x.row(1).reverse().replicate(n, 1));
+    check([&](T& a) { a.rowwise() = a.row(1); }, x.row(1).replicate(n, 1));
+    check([&](T& a) { a.rowwise() -= a.row(0); }, x.rowwise() - x.row(0));
+    check([&](T& a) { a.colwise() *= a.col(0); }, x.array().colwise() * x.col(0).array());
+    check([&](T& a) { a.array() += a.transpose().array(); }, x + x.transpose());
+    row = x;
+    row.diagonal() = x.row(0).reverse();
+    check([&](T& a) { a.diagonal() = a.row(0).reverse(); }, row);
+    check([&](T& a) { a.colwise() -= (a + b).rowwise().sum(); }, x.colwise() - (x + y).rowwise().sum());
+    check([&](T& a) { a -= (a + b.row(0)).colwise().mean(); }, x.rowwise() - (x.colwise().mean() + y.row(0)));
+    check([&](T& a) { a -= (a + b).row(1); }, x.rowwise() - (x + y).row(1));
+    check([&](T& a) { a.fill((a - b).col(1).sum()); }, Exact::Constant(n, n, (x - y).col(1).sum()));
+    check([&](T& a) { a *= a(0, 0); }, x * x(0, 0));
+    check([&](T& a) { a -= a(0, 0); }, x.array() - x(0, 0));
   }
 }
 
-// Tests keep Eigen's assertions, so an operation that went unchecked would abort here.
+// This runs with Eigen's assertions, where an operation that went unchecked would abort, and without them.
 TEST_CASE("operators check shapes anywhere in an expression") {
   Tensor<float> a(2, 3), b(2, 3), large(3, 4);
   const auto check = [](const auto& action, std::string_view operation) {
@@ -69,11 +90,31 @@ TEST_CASE("operators check shapes anywhere in an expression") {
   check([&] { return (Matrix<float>(4, 4) + a).sum(); }, "add");
   check([&] { a *= a; }, "multiply");
   check([&] { a.topRows(3).setZero(); }, "view");
+  check([&] { return std::as_const(a).rightCols(4).sum(); }, "view");
+  check([&] { return std::as_const(a).row(2).sum(); }, "row");
+  check([&] { a.col(-1).setZero(); }, "col");
+  check([&] { a.row(0).tail(4).setZero(); }, "segment");
+  check([&] { a.row(0) = large.row(0); }, "assign");
+  check([&] { a.col(0) += large.col(0); }, "add");
+  check([&] { a.topRows(1) += b; }, "assign");
+  check([&] { a.array() = large.array(); }, "assign");
+  check([&] { a.transpose() = b; }, "assign");
+  check([&] { a.rowwise() += large.row(0); }, "rowwise");
+  check([&] { return (a.colwise() - large.col(0)).sum(); }, "colwise");
+  check([&] { return (a + large.row(0)).sum(); }, "add");
+  check([&] { return a.cwiseProduct(large).sum(); }, "multiply");
+  check([&] { return a.row(0).dot(large.row(0)); }, "dot");
+#ifdef NDEBUG
+  check([&] { return a.cwiseAbs().cwiseMax(large).sum(); }, "element by element");
+  check([&] { return (a + b).cwiseProduct(large).rowwise().sum().maxCoeff(); }, "element by element");
+  check([&] { return (a.array() > large.array()).count(); }, "element by element");
+  check([&] { a = a.lazyProduct(b); }, "multiply");
+#endif
 }
 
 TEST_CASE("cross-entropy leaves its logits alone, and gives their gradient apart") {
   Tensor<float> logits(Matrix<float>{{0, std::log(3.0F)}}), d_logits(1, 2);
-  const Tensor<float> before = logits;
+  const Matrix<float> before = logits;
   const std::vector<TokenId> targets = {1};
   CHECK(cross_entropy(logits, targets).sum == doctest::Approx(-std::log(0.75)));
   CHECK(cross_entropy<float>(logits, targets).sum == doctest::Approx(-std::log(0.75)));

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <limits>
 
-#include "tinylm/tensor/rows.hpp"
+#include "tinylm/tensor/functions.hpp"
 
 namespace tinylm {
 
@@ -39,20 +39,12 @@ AttentionResult<Scalar> scaled_dot_product_attention(ConstView<Scalar> queries, 
   check_shape("attention's values", values, {keys.rows(), values.cols()});
   check_shape("attention's mask", mask, {queries.rows(), keys.rows()});
 
-  Tensor<Scalar> weights(queries.lazyProduct(keys.transpose()) /
-                         std::sqrt(static_cast<Scalar>(queries.cols())));
+  const Tensor<Scalar> scores = matmul(queries, keys.transpose()) / std::sqrt(queries.cols());
+  Tensor<Scalar> weights = softmax(mask.select(scores, std::numeric_limits<Scalar>::lowest()));
   for (Index i = 0; i < weights.rows(); ++i) {
-    auto row = row_of(weights, i);
-    const auto visible = mask.row(i);
-    if (!visible.any()) {
-      row.setZero();
-      continue;
-    }
-    const Scalar largest = visible.select(row, std::numeric_limits<Scalar>::lowest()).maxCoeff();
-    row = visible.select((row - largest).min(Scalar{0}).exp(), Scalar{0});
-    row /= row.sum();
+    if (!mask.row(i).any()) row_of(weights, i).setZero();
   }
-  return {Tensor<Scalar>(weights.lazyProduct(values)), std::move(weights)};
+  return {matmul(weights, values), std::move(weights)};
 }
 
 }  // namespace tinylm

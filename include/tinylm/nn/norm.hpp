@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cmath>
 #include <string>
 
 #include "tinylm/nn/gradients.hpp"
+#include "tinylm/tensor/formulas/normalize.hpp"
 
 namespace tinylm {
 
@@ -42,12 +42,9 @@ class Norm {
 
     for_each_row(x, [&](Index row) {
       for (Index run = 0; run < runs; ++run) {
-        const auto input = part(x, row, run);
         auto normalized = part(saved.normalized, row, run);
-        const Scalar mean = is_centered_ ? input.mean() : 0;
-        const Scalar inverse_scale = 1 / std::sqrt((input - mean).square().mean() + epsilon_);
-        saved.inverse_scale(row, run) = inverse_scale;
-        normalized = (input - mean) * inverse_scale;
+        saved.inverse_scale(row, run) =
+            detail::normalize(part(x, row, run), normalized, is_centered_, epsilon_);
         if (bias_) {
           part(y, row, run) = normalized * part(gain_->value) + part(bias_->value);
         } else {

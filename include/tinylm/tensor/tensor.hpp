@@ -3,13 +3,12 @@
 
 #include <algorithm>
 #include <concepts>
+#include <initializer_list>
 #include <new>
-#include <string_view>
-#include <type_traits>
 #include <utility>
 
 #include "tinylm/core/parts/buffer.hpp"
-#include "tinylm/tensor/expressions/operators.hpp"
+#include "tinylm/tensor/expressions/assignable.hpp"
 
 namespace tinylm {
 
@@ -22,95 +21,58 @@ using View = Eigen::Ref<Matrix<Scalar>>;
 template <class Scalar>
 using ConstView = Eigen::Ref<const Matrix<Scalar>>;
 
-/// An Eigen::Map whose assignments check every shape in the expression, in release builds too, and compute
-/// all of it before they write, since it may read the target. `noalias()` is Eigen's way around both.
+/// A tensor or a slice of one: an Eigen::Map whose operators and assignments check shapes, and may read what
+/// they write.
 template <class Scalar>
-class TensorView : public Eigen::Map<Matrix<Scalar>, Eigen::Unaligned, RowStride>,
-                   public detail::CheckedOperators {
+class TensorView : public detail::Assignable<Eigen::Map<Matrix<Scalar>, Eigen::Unaligned, RowStride>> {
   using Map = Eigen::Map<Matrix<Scalar>, Eigen::Unaligned, RowStride>;
 
  public:
   TensorView(Scalar* data, Shape shape, Index row_stride)
-      : Map(data, shape.rows, shape.cols, RowStride(row_stride)) {}
-  TensorView(const TensorView&) = default;
+      : detail::Assignable<Map>(Map(data, shape.rows, shape.cols, RowStride(row_stride))) {}
 
-  /// Assignments copy values.
-  TensorView& operator=(const TensorView& values) {
-    if (this != &values) Map::operator=(computed("assign", values).map());
-    return *this;
-  }
-
-  template <class Expression>
-  TensorView& operator=(const Eigen::DenseBase<Expression>& values) {
-    Map::operator=(computed("assign", values).map());
-    return *this;
-  }
-
-  template <class Expression>
-  TensorView& operator+=(const Eigen::MatrixBase<Expression>& values) {
-    Map::operator+=(computed("add", values));
-    return *this;
-  }
-
-  template <class Expression>
-  TensorView& operator-=(const Eigen::MatrixBase<Expression>& values) {
-    Map::operator-=(computed("subtract", values));
-    return *this;
-  }
-
-  using Map::operator*=;  // by a number
-  template <detail::MatrixOperand Expression>
-  TensorView& operator*=(const Expression& values) {
-    return *this = *this * values;
-  }
+  using detail::Assignable<Map>::operator=;
 
   TensorView view(Index first_row, Index first_col, Shape shape) {
-    if (std::min({first_row, first_col, shape.rows, shape.cols}) < 0 ||
-        shape.rows > this->rows() - first_row || shape.cols > this->cols() - first_col) {
-      throw ShapeError("view: shape ", shape, " at ", Shape{first_row, first_col}, " lies outside shape ",
-                       shape_of(*this));
-    }
+    detail::check_inside("view", first_row, first_col, shape, shape_of(*this));
     return {this->data() + first_row * this->outerStride() + first_col, shape, this->outerStride()};
   }
+
+  auto view(Index first_row, Index first_col, Shape shape) const {
+    detail::check_inside("view", first_row, first_col, shape, shape_of(*this));
+    return Map::block(first_row, first_col, shape.rows, shape.cols);
+  }
+
+  using Map::diagonal;
+  auto diagonal() { return detail::Assignable(Map::diagonal()); }
 
   // NOLINTBEGIN(readability-identifier-naming): Eigen's blocks under its names, but as safe as the whole
   using Map::block, Map::topRows, Map::middleRows, Map::bottomRows, Map::leftCols, Map::middleCols,
       Map::rightCols;
-  TensorView block(Index row, Index col, std::integral auto rows, std::integral auto cols) {
+  auto block(Index row, Index col, std::integral auto rows, std::integral auto cols) {
     return view(row, col, {Index(rows), Index(cols)});
   }
-  TensorView middleRows(Index first, std::integral auto count) {
+  auto middleRows(Index first, std::integral auto count) { return block(first, 0, count, this->cols()); }
+  auto middleCols(Index first, std::integral auto count) { return block(0, first, this->rows(), count); }
+  auto topRows(std::integral auto count) { return middleRows(0, count); }
+  auto bottomRows(std::integral auto count) { return middleRows(this->rows() - count, count); }
+  auto leftCols(std::integral auto count) { return middleCols(0, count); }
+  auto rightCols(std::integral auto count) { return middleCols(this->cols() - count, count); }
+
+  auto block(Index row, Index col, std::integral auto rows, std::integral auto cols) const {
+    return view(row, col, {Index(rows), Index(cols)});
+  }
+  auto middleRows(Index first, std::integral auto count) const {
     return block(first, 0, count, this->cols());
   }
-  TensorView middleCols(Index first, std::integral auto count) {
+  auto middleCols(Index first, std::integral auto count) const {
     return block(0, first, this->rows(), count);
   }
-  TensorView topRows(std::integral auto count) { return middleRows(0, count); }
-  TensorView bottomRows(std::integral auto count) { return middleRows(this->rows() - count, count); }
-  TensorView leftCols(std::integral auto count) { return middleCols(0, count); }
-  TensorView rightCols(std::integral auto count) { return middleCols(this->cols() - count, count); }
+  auto topRows(std::integral auto count) const { return middleRows(0, count); }
+  auto bottomRows(std::integral auto count) const { return middleRows(this->rows() - count, count); }
+  auto leftCols(std::integral auto count) const { return middleCols(0, count); }
+  auto rightCols(std::integral auto count) const { return middleCols(this->cols() - count, count); }
   // NOLINTEND(readability-identifier-naming)
-
- protected:
-  const Map& map() const { return *this; }
-
-  /// For a target that the expression cannot read.
-  template <class Expression>
-  void write(const Eigen::DenseBase<Expression>& values) {
-    check_operands(values.derived());
-    Map::operator=(values);
-  }
-
- private:
-  template <class Expression>
-  Tensor<Scalar> computed(std::string_view operation, const Eigen::DenseBase<Expression>& values) const {
-    check_shape(operation, values, shape_of(*this));
-    // A thread keeps its scratch memory, so a large result gets its own.
-    auto result = this->size() <= 1 << 20 ? Tensor<Scalar>::scratch(0, 0) : Tensor<Scalar>();
-    result.resize(this->rows(), this->cols());
-    result.write(values);
-    return result;
-  }
 };
 
 /// A matrix that owns its memory.
@@ -127,25 +89,79 @@ class Tensor : public TensorView<Scalar> {
   /// Zeros.
   Tensor(Index rows, Index cols) : Tensor() { resize(rows, cols); }
 
-  template <class Expression>
-  explicit Tensor(const Eigen::MatrixBase<Expression>& values) : Tensor(values.rows(), values.cols()) {
-    Base::write(values);
+  /// Row by row: {{1, 2}, {3, 4}}.
+  Tensor(std::initializer_list<std::initializer_list<Scalar>> rows)
+      : Tensor(std::ssize(rows), std::empty(rows) ? 0 : std::ssize(*rows.begin())) {
+    for (Index i = 0; const auto& values : rows) {
+      if (std::ssize(values) != this->cols())
+        throw ShapeError("tensor: row ", i, " has ", values.size(), " values, and row 0 has ", this->cols());
+      std::copy(values.begin(), values.end(), this->data() + i++ * this->outerStride());
+    }
   }
 
-  Tensor(const Tensor& other) : Tensor(other.rows(), other.cols()) { Base::write(other); }
+  /// The values of any Eigen matrix, array or expression.
+  template <class Expression>
+  Tensor(const Eigen::DenseBase<Expression>& values) : Tensor(values.rows(), values.cols()) {
+    if constexpr (detail::have_one_scalar<Scalar, typename Expression::Scalar>()) {
+      check_operands(values.derived());
+      this->derived() = values;
+    }
+  }
+
+  Tensor(const Tensor& other) : Tensor(other.derived()) {}
   Tensor(Tensor&& other) noexcept : Tensor() { swap(other); }
 
-  /// Takes the other tensor's shape too.
+  /// Takes the other tensor's shape too. If that is no change, views of this one stay valid.
   Tensor& operator=(Tensor other) noexcept {
-    swap(other);
+    if (this->size() > 0 && shape_of(other) == shape_of(*this)) {
+      this->derived() = other.derived();
+    } else {
+      swap(other);
+    }
     return *this;
   }
 
+  /// An empty tensor takes the expression's shape. Any other must have it.
   template <class Expression>
   Tensor& operator=(const Eigen::DenseBase<Expression>& values) {
+    if (this->size() == 0) return *this = Tensor(values);
     Base::operator=(values);
     return *this;
   }
+
+  template <detail::NumberOperand Number>
+  Tensor& operator=(Number number) {
+    Base::operator=(number);
+    return *this;
+  }
+
+  // A part of a temporary tensor is a copy, so that `auto last = (x * w).bottomRows(1)` has its values.
+  // NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a function
+#define TINYLM_PART(name)                             \
+  template <int... sizes>                             \
+  auto name(auto... numbers)& {                       \
+    return Base::template name<sizes...>(numbers...); \
+  }                                                   \
+  template <int... sizes>                             \
+  auto name(auto... numbers) const& {                 \
+    return Base::template name<sizes...>(numbers...); \
+  }                                                   \
+  template <int... sizes>                             \
+  Tensor name(auto... numbers)&& {                    \
+    return Base::template name<sizes...>(numbers...); \
+  }
+  // NOLINTEND(bugprone-macro-parentheses)
+  TINYLM_PART(transpose)
+  TINYLM_PART(row)
+  TINYLM_PART(col)
+  TINYLM_PART(block)
+  TINYLM_PART(topRows)
+  TINYLM_PART(middleRows)
+  TINYLM_PART(bottomRows)
+  TINYLM_PART(leftCols)
+  TINYLM_PART(middleCols)
+  TINYLM_PART(rightCols)
+#undef TINYLM_PART
 
   /// A local variable with arbitrary contents, which costs no allocation after the first time.
   static Tensor scratch(Index rows, Index cols) { return Tensor(Buffer<Scalar>::scratch(), rows, cols); }
