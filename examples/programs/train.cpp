@@ -17,7 +17,7 @@ TrainProgress train_with_display(Run& run, const std::filesystem::path& folder) 
   const auto plot = [&](const TrainProgress& now) {
     // On a small text, evaluations come many times a second.
     if (!now.is_over() && interrupting_signal == 0 && since_plot.seconds() < 5) return;
-    write_file_atomically(folder / plot_file, LossPlot(run.losses(), now).svg());
+    write_file_atomically(folder / plot_file, plot_losses(run.losses(), now));
     since_plot = {};
   };
   return run.train({.on_step = [&](const TrainProgress& now) { bar.show_step(now); },

@@ -96,6 +96,43 @@ TEST_CASE_FIXTURE(Shell, "programs: inspecting a model") {
   CHECK(!exists(path / "x.svg"));
 }
 
+TEST_CASE_FIXTURE(Shell, "programs: comparing runs") {
+  const nlohmann::json trained = train("--out one --steps 6 --eval-every 2");
+  std::filesystem::create_directory(path / "empty");
+  const std::string columns = "step,seconds,learning_rate,train_loss,valid_loss\n";
+  write("<a&b>/log.csv", columns + "1,0,0,3,\n2,0,0,2,1.25\n3,0,0,1,1.5\n4,0,0,0.");  // still being written
+  write("unscored/log.csv", columns + "1,0,0,3,\n");
+  write("damaged/log.csv", columns + "1,0,0,1e308,-1e308\n");
+  write("begun/log.csv", columns);
+
+  const nlohmann::json runs = json("tinylm-inspect --compare one '<a&b>' unscored --out all.svg")["runs"];
+  CHECK(runs[0]["best_valid_loss"].get<double>() ==
+        doctest::Approx(trained["best_valid_loss"].get<double>()));
+  CHECK(runs[1] ==
+        nlohmann::json{{"name", "<a&b>"}, {"steps", 3}, {"best_valid_loss", 1.25}, {"best_step", 2}});
+  CHECK(runs[2]["best_step"].is_null());
+  const std::string svg = contents(path / "all.svg");
+  CHECK(svg.find(">&#60;a&#38;b&#62;: best validation loss 1.250 at step 2<") != std::string::npos);
+  CHECK(run("grep -o '<polyline[^>]* stroke=\"[^\"]*' all.svg | sort | uniq -c | awk '{print $1}' | sort") ==
+        0);
+  CHECK(contents(path / "out") == "1\n2\n2\n");  // the curves of each colour
+
+  check_fails("tinylm-inspect --compare one --out all.svg", {"all.svg", "--overwrite"});
+  check_fails("tinylm-inspect --compare one --out one/log.csv --overwrite", {"would replace the input"});
+  check_fails("tinylm-inspect --compare begun --out begun/log.csv --overwrite", {"would replace the input"});
+  CHECK(contents(path / "all.svg") == svg);
+  CHECK(run("tinylm-inspect --compare one --out all.svg --overwrite") == 0);
+  CHECK(contents(path / "all.svg") != svg);
+  check_fails("tinylm-inspect --compare one empty --out x.svg", {"empty", "log.csv"});
+  check_fails("tinylm-inspect --compare begun --out x.svg", {"begun", "no step"});
+  check_fails("tinylm-inspect --compare damaged --out x.svg", {"damaged/log.csv", "step 1"});
+  check_fails("tinylm-inspect --compare one", {"--out"});
+  check_fails("tinylm-inspect one --compare one --out x.svg", {"excludes"});
+  check_fails("tinylm-inspect one --out x.svg", {"--attention or --compare"});
+  check_fails("tinylm-inspect", {"MODEL"});
+  CHECK(!exists(path / "x.svg"));
+}
+
 TEST_CASE_FIXTURE(Shell, "programs: BPE, documents and fine-tuning on instructions") {
   train("--out bpe --steps 200 --tokenizer bpe:900 --documents line --valid poems.txt");
   const nlohmann::json poem = json("tinylm-generate bpe --temperature 0")["samples"][0];

@@ -1,8 +1,9 @@
-// tinylm-inspect: what a model is made of, and where its heads look.
+// tinylm-inspect: what a model is made of, where its heads look, and how runs compare.
 #include <cstdio>
 
 #include "attention_plot.hpp"
 #include "cleaning_report.hpp"
+#include "comparison.hpp"
 #include "model_flags.hpp"
 #include "outputs.hpp"
 
@@ -12,20 +13,33 @@ namespace {
 struct InspectFlags {
   ModelFlags model;
   std::optional<std::string> text;
+  std::vector<std::string> runs;
   std::string out;
   bool overwrite = false;
   std::optional<Index> layer, head;
   EncodeOptions encoding;
 
   explicit InspectFlags(CLI::App& app) {
-    model.add_to(app)->required();
+    auto* folder = model.add_to(app);
     app.option_defaults()->group("Attention");
     auto* attention = app.add_option("--attention", text, "Draw each head's attention over this text");
-    attention->needs(app.add_option("--out", out, "The SVG file to write")->needs(attention));
-    app.add_flag("--overwrite", overwrite, "Replace a file that is already there")->needs(attention);
     app.add_option("--layer", layer, "Only this layer, counting from 0")->needs(attention);
     app.add_option("--head", head, "Only this head of a layer, counting from 0")->needs(attention);
     add_prompt_flags(app, encoding);
+    app.option_defaults()->group("Runs");
+    auto* compare =
+        add_list(app, "--compare", runs, "Folders of runs whose losses to draw, in place of MODEL")
+            ->excludes(folder, attention, app.get_option("--weights"));
+    app.option_defaults()->group("Drawing");
+    auto* file = app.add_option("--out", out, "The SVG file to write");
+    app.add_flag("--overwrite", overwrite, "Replace a file that is already there")->needs(file);
+    attention->needs(file);
+    compare->needs(file);
+    app.callback([=] {
+      if (folder->empty() && compare->empty()) throw CLI::RequiredError("MODEL or --compare");
+      if (!file->empty() && attention->empty() && compare->empty())
+        throw CLI::RequiresError("--out", "--attention or --compare");
+    });
   }
 };
 
@@ -93,7 +107,25 @@ nlohmann::json print_parameters(const ParameterTable<float>& table) {
   return tensors;
 }
 
+nlohmann::json compare(const InspectFlags& flags) {
+  Paths inputs(flags.runs.begin(), flags.runs.end());
+  for (const std::string& run : flags.runs) inputs.push_back(std::filesystem::path(run) / log_file);
+  check_output_file(flags.out, inputs, flags.overwrite);
+  const std::vector<ComparedRun> runs(flags.runs.begin(), flags.runs.end());
+  write_file_atomically(flags.out, plot_comparison(runs));
+  nlohmann::json list = nlohmann::json::array();
+  for (const ComparedRun& run : runs) {
+    std::printf("%s: %s\n", run.name.c_str(), run.outcome().c_str());
+    list.push_back({{"name", run.name},
+                    {"steps", run.losses.back().step},
+                    {"best_valid_loss", run.best ? nlohmann::json(*run.best->validation) : nullptr},
+                    {"best_step", run.best ? nlohmann::json(run.best->step) : nullptr}});
+  }
+  return {{"runs", list}};
+}
+
 nlohmann::json inspect(const InspectFlags& flags) {
+  if (!flags.runs.empty()) return compare(flags);
   if (flags.text) check_output_file(flags.out, {flags.model.folder}, flags.overwrite);
   const LanguageModel model = flags.model.load();
   if (flags.text) draw_attention(model, flags);
@@ -112,8 +144,9 @@ nlohmann::json inspect(const InspectFlags& flags) {
 }  // namespace tinylm
 
 int main(int argc, char** argv) {
-  tinylm::Program program("tinylm-inspect",
-                          "Prints a model's configuration and parameters, and draws its attention.");
+  tinylm::Program program(
+      "tinylm-inspect",
+      "Prints a model's configuration and parameters, draws its attention, or compares runs.");
   tinylm::InspectFlags flags(program);
   return program.run(argc, argv, [&] { return tinylm::inspect(flags); });
 }
