@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "tinylm/core/parts/compiled.hpp"
 #include "tinylm/core/parts/message.hpp"
 
 namespace tinylm {

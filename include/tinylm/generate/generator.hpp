@@ -59,6 +59,7 @@ class Generator {
   }
 
   /// Checks a request without adding it. Any thread may call this and `context_for`.
+  template <class = CompiledIfUsed>
   std::shared_ptr<Sequence> make_sequence(std::vector<TokenId> prompt, const SamplingOptions& sampling,
                                           GenerateOptions options) const {
     options.context = context_for(options);
@@ -101,6 +102,7 @@ class Generator {
 
   /// One pass through the model: a token for each sequence that has read its prompt, and more of the prompt
   /// for the others. A sequence that fails ends alone, and its `result` throws the error.
+  template <class = CompiledIfUsed>
   void step() {
     try {
       update_running();
@@ -284,8 +286,9 @@ class Generator {
 };
 
 /// Continues one prompt. Keep a Generator instead to reuse what earlier calls have computed.
-inline Completion generate(LanguageModelView model, std::string_view prompt,
-                           const SamplingOptions& sampling = {}, const GenerateOptions& options = {}) {
+template <class = CompiledIfUsed>
+Completion generate(LanguageModelView model, std::string_view prompt, const SamplingOptions& sampling = {},
+                    const GenerateOptions& options = {}) {
   return Generator(model).generate(prompt, sampling, options);
 }
 

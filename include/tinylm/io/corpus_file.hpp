@@ -59,7 +59,8 @@ inline Documents documents_of(std::span<const CorpusFiles::Read> files, const Co
 }  // namespace detail
 
 /// Reads what `list_corpus` found. It holds no more of a file than one block or one document.
-inline Corpus read_corpus(const CorpusFiles& files, const CorpusOptions& options = {}) {
+template <class = CompiledIfUsed>
+Corpus read_corpus(const CorpusFiles& files, const CorpusOptions& options = {}) {
   Corpus corpus(detail::documents_of(files.read, options));
   corpus.edition = options.edition;
   check_fits_in_memory("the corpus", detail::plain_text_bytes(files));

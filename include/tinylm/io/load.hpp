@@ -68,8 +68,7 @@ struct ModelHeader {
   std::shared_ptr<const Tokenizer> tokenizer;
 };
 
-/// A template, so that a project can compile the readers once: see examples/programs/library.hpp.
-template <class = void>
+template <class = CompiledIfUsed>
 ModelHeader read_model_header(const ModelFolder& folder) {
   const nlohmann::json config = folder.read(config_file);
   const auto family = naming_file(folder.path_of(config_file), [&] { return family_of(config); });

@@ -43,9 +43,10 @@ inline std::string digest_key(const std::string& file) { return "digest:" + file
 }  // namespace detail
 
 /// Replaces the model in `folder`, and leaves other files alone.
-inline void write_model_folder(const std::filesystem::path& folder,
-                               const std::map<std::string, nlohmann::json>& parts,
-                               std::vector<TensorToWrite> tensors) {
+template <class = CompiledIfUsed>
+void write_model_folder(const std::filesystem::path& folder,
+                        const std::map<std::string, nlohmann::json>& parts,
+                        std::vector<TensorToWrite> tensors) {
   namespace fs = std::filesystem;
   std::map<std::string, std::string> metadata = {
       {detail::digest_key(weights_file), detail::weights_digest(tensors)}};

@@ -74,8 +74,8 @@ inline void remove_overriding_files(const std::filesystem::path& folder) {
 }  // namespace detail
 
 /// Replaces any model in `folder`, all at once.
-inline void save(LanguageModelView model, const std::filesystem::path& folder,
-                 const SaveOptions& options = {}) {
+template <class = CompiledIfUsed>
+void save(LanguageModelView model, const std::filesystem::path& folder, const SaveOptions& options = {}) {
   if (model.network.parameters().has_late_additions()) {
     throw ConfigError(
         "the model has parameters that were added after it was made, for which `load` would have no place; ",
@@ -89,9 +89,10 @@ inline void save(LanguageModelView model, const std::filesystem::path& folder,
 
 /// Writes a folder that transformers loads, or throws a ConfigError that says why none can hold this model.
 /// Returns a sentence for each thing that the folder cannot carry.
-inline std::vector<std::string> export_to_transformers(const LanguageModel& model,
-                                                       const std::filesystem::path& folder,
-                                                       const SaveOptions& options = {}) {
+template <class = CompiledIfUsed>
+std::vector<std::string> export_to_transformers(const LanguageModel& model,
+                                                const std::filesystem::path& folder,
+                                                const SaveOptions& options = {}) {
   const Format format = options.weights.value_or(detail::format_to_export(model.network.parameters()));
   if (is_quantized(format)) {
     throw ConfigError("transformers would read ", name_of(format),

@@ -14,12 +14,14 @@
 namespace tinylm {
 
 /// A CharTokenizer or a BpeTokenizer. Throws ConfigError for a part that is malformed or not supported.
-inline std::shared_ptr<const Tokenizer> tokenizer_from_json(const nlohmann::json& file) {
+template <class = CompiledIfUsed>
+std::shared_ptr<const Tokenizer> tokenizer_from_json(const nlohmann::json& file) {
   return detail::read_tokenizer_json(file, nlohmann::json::object());
 }
 
 /// A BPE that was read from JSON gives that JSON back.
-inline nlohmann::json tokenizer_to_json(const Tokenizer& tokenizer) {
+template <class = CompiledIfUsed>
+nlohmann::json tokenizer_to_json(const Tokenizer& tokenizer) {
   using Writer = detail::TokenizerWriter;
   if (const auto* read = dynamic_cast<const detail::TokenizerFromFile*>(&tokenizer)) {
     return nlohmann::json::parse(read->json);
@@ -31,8 +33,8 @@ inline nlohmann::json tokenizer_to_json(const Tokenizer& tokenizer) {
 
 /// A folder, or the tokenizer.json in one, also gives the `roles` that the files beside it state.
 /// Throws FileError, which names the file.
-inline std::shared_ptr<const Tokenizer> load_tokenizer(
-    const std::filesystem::path& file_or_model_folder) try {
+template <class = CompiledIfUsed>
+std::shared_ptr<const Tokenizer> load_tokenizer(const std::filesystem::path& file_or_model_folder) try {
   const std::filesystem::path& path = file_or_model_folder;
   std::error_code ignored;  // reading the path reports what is wrong with it
   const bool is_folder = std::filesystem::is_directory(path, ignored);

@@ -87,7 +87,7 @@ struct TextScore {
 };
 
 /// A text that was not cleaned yet is cleaned as the model's corpus was.
-template <class = void>  // so that only a program that evaluates compiles the loss
+template <class = CompiledIfUsed>
 TextScore evaluate(LanguageModelView model, Corpus text, const EvaluateOptions& options = {}) {
   if (text.cleaning == Cleaning()) clean(text, model.text.cleaning);
   Index characters = 0;

@@ -59,7 +59,7 @@ class Run {
 
   /// Trains to the end or to an interrupt, which `is_over` of the result tells apart. The job's model then
   /// has the latest weights; the best are in the folder.
-  template <class = void>  // compiled only where it is used
+  template <class = CompiledIfUsed>
   TrainProgress train(const RunCallbacks& callbacks = {}) {
     if (was_finished()) return start_;
     TrainProgress result;

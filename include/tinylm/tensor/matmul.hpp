@@ -60,8 +60,9 @@ inline void multiply_block(Operand<float> left, const PackedView<float>& right, 
 }
 
 /// Threads take blocks of rows. With too few rows for all, as in decoding, they split the columns too.
-inline void multiply_in_blocks(Operand<float> left, const PackedView<float>& right, View<float> out,
-                               ProductOptions<float> options) {
+template <class = CompiledIfUsed>
+void multiply_in_blocks(Operand<float> left, const PackedView<float>& right, View<float> out,
+                        ProductOptions<float> options) {
   // One row costs about as much as four, since it waits for the weights to arrive.
   const Index threads = useful_parts((out.rows() + 4) * right.bytes() / 512);
   if (threads == 1 && out.rows() <= block_rows) return multiply_block(left, right, 0, out, options);

@@ -24,7 +24,8 @@ struct QuantizedMatrix {
 namespace detail {
 
 /// The scale of a row is its largest magnitude, or `least_magnitude` if that is more, over 127.
-inline QuantizedMatrix quantize_rows(ConstView<float> weights, float least_magnitude, std::string_view name) {
+template <class = CompiledIfUsed>
+QuantizedMatrix quantize_rows(ConstView<float> weights, float least_magnitude, std::string_view name) {
   QuantizedMatrix result = {Tensor<std::int8_t>::scratch(weights.rows(), weights.cols()),
                             {1, weights.rows()}};
   auto rounded = Tensor<float>::scratch(1, weights.cols());

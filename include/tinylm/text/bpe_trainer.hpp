@@ -16,7 +16,8 @@ namespace tinylm {
 
 /// Ids go to <pad>, <bos> and <eos>, then to all 256 bytes, then to the merges. Pieces follow GPT-2's
 /// pattern. The result is smaller than `vocab_size` if the texts run out of pairs.
-inline BpeTokenizer train_bpe(std::span<const std::string_view> texts, Index vocab_size) {
+template <class = CompiledIfUsed>
+BpeTokenizer train_bpe(std::span<const std::string_view> texts, Index vocab_size) {
   BpeDefinition learned;
   const auto next_id = [&] { return static_cast<TokenId>(learned.tokens.size()); };
   for (const char* name : {"<pad>", "<bos>", "<eos>"}) {

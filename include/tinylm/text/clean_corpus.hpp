@@ -108,7 +108,8 @@ inline bool leave_out_validation(Corpus& corpus, CleaningReport& report, const C
 
 /// Rewrites first, so that a poem and its copy in another script or with a note count as duplicates.
 /// Running text has no documents to drop, and is only rewritten.
-inline CleaningReport clean(Corpus& corpus, const Cleaning& cleaning) {
+template <class = CompiledIfUsed>
+CleaningReport clean(Corpus& corpus, const Cleaning& cleaning) {
   cleaning.validate();
   CleaningReport report;
   if (cleaning == Cleaning()) return report;

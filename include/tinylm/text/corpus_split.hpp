@@ -137,7 +137,8 @@ class HeldOutDocuments {
 
 /// Holds out the end of unwrapped text, or documents from all over a wrapped corpus: about that share of its
 /// size. The same corpus always gives the same split.
-inline CorpusSplit split_corpus(Corpus corpus, double valid_fraction) {
+template <class = CompiledIfUsed>
+CorpusSplit split_corpus(Corpus corpus, double valid_fraction) {
   check_fraction("valid_fraction", valid_fraction);
   Corpus valid = valid_fraction == 0 || corpus.size() == 0 ? corpus.empty_like()
                  : corpus.wrapped() ? detail::HeldOutDocuments(corpus, valid_fraction).take_from(corpus)

@@ -43,7 +43,8 @@ inline void count_lines(Recitation& recitation, std::u32string_view sample, Inde
 
 /// A line that a sample's prompt begins is judged whole; apart from that, prompts do not count. The time is
 /// linear in the corpus and in the samples, and the memory in the samples alone.
-inline Recitation check_recitation(std::span<const Document> samples, const Corpus& corpus) {
+template <class = CompiledIfUsed>
+Recitation check_recitation(std::span<const Document> samples, const Corpus& corpus) {
   struct Place {
     Index prompt, text, end;
   };

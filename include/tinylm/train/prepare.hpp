@@ -71,8 +71,9 @@ inline std::shared_ptr<const Tokenizer> train_tokenizer(const Corpus& corpus, In
 }
 
 /// A model with random weights.
-inline LanguageModel make_model(const Recipe& recipe, std::shared_ptr<const Tokenizer> tokenizer,
-                                Documents documents = Documents::file) {
+template <class = CompiledIfUsed>
+LanguageModel make_model(const Recipe& recipe, std::shared_ptr<const Tokenizer> tokenizer,
+                         Documents documents = Documents::file) {
   ModelOptions options = recipe.model;
   options.vocab_size = tokenizer->size();
   TextFormat format = TextFormat().for_documents(documents, *tokenizer);

@@ -72,8 +72,9 @@ inline ChatLayout layout_of(const KnownTemplate& known, const TemplateOutline& o
   return layout;
 }
 
-inline std::optional<ChatLayout> recognize_template(std::string_view source, std::string_view bos_token,
-                                                    std::string_view eos_token) {
+template <class = CompiledIfUsed>
+std::optional<ChatLayout> recognize_template(std::string_view source, std::string_view bos_token,
+                                             std::string_view eos_token) {
   const TemplateOutline outline(source, bos_token, eos_token);
   const std::uint64_t digest = outline.digest();
   for (const KnownTemplate& known : known_templates) {
@@ -83,7 +84,8 @@ inline std::optional<ChatLayout> recognize_template(std::string_view source, std
 }
 
 /// For a message, so that the user can tell whether one of our formats comes near.
-inline std::string describe_template(std::string_view source) {
+template <class = CompiledIfUsed>
+std::string describe_template(std::string_view source) {
   constexpr auto kinds =
       std::to_array<std::pair<std::string_view, const char*>>({{"<|start_header_id|>", "Llama 3"},
                                                                {"[INST]", "Llama 2 or Mistral"},

@@ -202,8 +202,8 @@ class CorpusLister {
 }  // namespace detail
 
 /// A file that is named is read or refused. Of a folder, only the files that hold its text are read.
-inline CorpusFiles list_corpus(std::span<const std::filesystem::path> paths,
-                               const CorpusOptions& options = {}) {
+template <class = CompiledIfUsed>
+CorpusFiles list_corpus(std::span<const std::filesystem::path> paths, const CorpusOptions& options = {}) {
   if (paths.empty()) throw InputError("no corpus file was given");
   detail::CorpusLister lister(options);
   for (const std::filesystem::path& path : paths) lister.add(path);

@@ -161,7 +161,8 @@ inline nlohmann::json optional_keys(const ModelOptions& options, const TextForma
 
 }  // namespace detail
 
-inline nlohmann::json config_to_json(const ModelOptions& options, const TextFormat& text = {}) {
+template <class = CompiledIfUsed>
+nlohmann::json config_to_json(const ModelOptions& options, const TextFormat& text = {}) {
   nlohmann::json json = {{"model_type", own_model_type},
                          {"format_version", model_format_version},
                          {"rope_scaling", detail::rope_scaling_to_json(options.rope_scaling)},
@@ -187,7 +188,8 @@ inline nlohmann::json config_to_json(const ModelOptions& options, const TextForm
 
 /// Absent keys keep their value from `options`. An unknown key is refused, since it is probably a typing
 /// error.
-inline ModelDescription config_from_json(const nlohmann::json& json, ModelOptions options = {}) {
+template <class = CompiledIfUsed>
+ModelDescription config_from_json(const nlohmann::json& json, ModelOptions options = {}) {
   if (const int version = field_or(json, "format_version", model_format_version);
       version > model_format_version) {
     throw ConfigError("format_version ", version, " needs a newer tinylm; this one reads ",

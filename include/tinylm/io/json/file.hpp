@@ -38,8 +38,9 @@ inline std::string json_error_reason(const nlohmann::json::exception& error) {
 }  // namespace detail
 
 /// Parses `text`. A FileError calls it `origin`.
-inline nlohmann::json parse_json(std::string_view text, const std::string& origin,
-                                 Index most_values = detail::JsonLimits::most_values_in_a_file) {
+template <class = CompiledIfUsed>
+nlohmann::json parse_json(std::string_view text, const std::string& origin,
+                          Index most_values = detail::JsonLimits::most_values_in_a_file) {
   detail::refuse_failed_download(text, origin);
   if (const std::size_t nul = text.find('\0'); nul != text.npos) {  // the parser would take it for the end
     throw FileError(origin, " is not valid JSON: byte ", nul, " is NUL");

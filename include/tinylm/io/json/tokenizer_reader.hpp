@@ -256,8 +256,8 @@ class TokenizerReader {
 };
 
 /// `settings` are those of a tokenizer_config.json.
-inline std::shared_ptr<Tokenizer> read_tokenizer_json(const nlohmann::json& file,
-                                                      const nlohmann::json& settings) {
+template <class = CompiledIfUsed>
+std::shared_ptr<Tokenizer> read_tokenizer_json(const nlohmann::json& file, const nlohmann::json& settings) {
   try {
     return TokenizerReader(file).read(settings);
   } catch (const InputError& error) {

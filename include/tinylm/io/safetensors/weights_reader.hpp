@@ -50,8 +50,9 @@ inline void transpose_to(Tensor<float>& target, ConstView<float> source) {
   target.resize(shape.rows, shape.cols);
 }
 
-inline void load_parameter(Parameter<float>& parameter, const SafetensorsFolder& files,
-                           const std::vector<Piece>& pieces) {
+template <class = CompiledIfUsed>
+void load_parameter(Parameter<float>& parameter, const SafetensorsFolder& files,
+                    const std::vector<Piece>& pieces) {
   if (parameter.is_vector()) {
     for (Index first = 0; const Piece& piece : pieces) {
       read_rows(files, piece.name, 0, parameter.value.middleCols(first, piece.rows));
@@ -98,10 +99,10 @@ inline void load_packed(Parameter<float>& parameter, PackedWeight<float> stored,
 /// Fills the whole table, a few rows at a time, so loading takes little more memory than the result.
 /// The files must hold exactly its tensors, apart from those that `is_ignored` accepts.
 /// With `keeps_formats`, each frozen weight stays in the format that it is stored in.
-inline void load_weights(ParameterTable<float>& table, const SafetensorsFolder& files,
-                         const std::string& origin, const WeightLayout& layout,
-                         const std::function<bool(const std::string&)>& is_ignored,
-                         bool keeps_formats = false) {
+template <class = CompiledIfUsed>
+void load_weights(ParameterTable<float>& table, const SafetensorsFolder& files, const std::string& origin,
+                  const WeightLayout& layout, const std::function<bool(const std::string&)>& is_ignored,
+                  bool keeps_formats = false) {
   std::set<std::string> expected;
   const auto expect = [&](const std::string& name, const std::vector<Index>& shape) {
     const SafetensorsReader* file = files.file_of(name);

@@ -60,9 +60,9 @@ inline std::vector<TensorToWrite> own_tensors(const Parameter<float>& parameter,
 
 /// The table's tensors: matrices in `weights`, or else each at the precision that it has, and the small ones
 /// in f32. `layout` and `source` serve those that are stored as plain matrices.
-inline std::vector<TensorToWrite> tensors_to_write(const ParameterTable<float>& table,
-                                                   std::optional<Format> weights, const WeightLayout& layout,
-                                                   const RowSource& source = own_rows) {
+template <class = CompiledIfUsed>
+std::vector<TensorToWrite> tensors_to_write(const ParameterTable<float>& table, std::optional<Format> weights,
+                                            const WeightLayout& layout, const RowSource& source = own_rows) {
   std::vector<TensorToWrite> tensors;
   for (Index id = 0; id < table.size(); ++id) {
     const Parameter<float>& parameter = table[id];

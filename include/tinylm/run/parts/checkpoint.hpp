@@ -32,8 +32,9 @@ inline std::string checkpoint_digest(Trainer<float>& trainer, const std::string&
 }  // namespace detail
 
 /// A state that holds a NaN never replaces a good one.
-inline void write_checkpoint(const std::filesystem::path& path, Trainer<float>& trainer,
-                             const TrainProgress& progress, const nlohmann::json& settings) {
+template <class = CompiledIfUsed>
+void write_checkpoint(const std::filesystem::path& path, Trainer<float>& trainer,
+                      const TrainProgress& progress, const nlohmann::json& settings) {
   std::vector<TensorToWrite> tensors;
   trainer.for_each_state([&](const std::string& name, const Tensor<float>& tensor) {
     const auto fill = [name, &tensor, &progress](std::span<std::byte> bytes) {
