@@ -27,6 +27,17 @@ target_compile_features(tinylm INTERFACE cxx_std_20)
 # An installed tinylm looks for them anew, on the machine where it is used.
 target_link_libraries(tinylm INTERFACE "$<BUILD_INTERFACE:${tinylm_dependencies}>")
 
+# The same code, with its large parts compiled once. A subproject builds it only if something links it.
+add_library(tinylm_compiled STATIC include/tinylm/compiled.cpp)
+add_library(tinylm::compiled ALIAS tinylm_compiled)
+set_target_properties(tinylm_compiled PROPERTIES OUTPUT_NAME tinylm EXPORT_NAME compiled
+                                                 EXCLUDE_FROM_ALL $<NOT:$<BOOL:${PROJECT_IS_TOP_LEVEL}>>)
+target_compile_definitions(tinylm_compiled PUBLIC TINYLM_COMPILED)
+target_link_libraries(tinylm_compiled PUBLIC tinylm)
+if(TARGET tinylm::nfc)  # It reads the tokenizers, so it decides for the whole program whether they have NFC.
+  target_link_libraries(tinylm_compiled PUBLIC tinylm::nfc)
+endif()
+
 if(TINYLM_PROGRAMS OR TINYLM_TESTS)
   tinylm_need(CLI11 CLI11::CLI11)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

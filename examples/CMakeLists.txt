@@ -1,8 +1,13 @@
-# Flags for our own code. The library's target passes none of them on.
+# Flags for our own code. The library's targets pass none of them on.
 add_library(tinylm_warnings INTERFACE)
 target_compile_options(tinylm_warnings INTERFACE -Wall -Wextra -Wpedantic $<$<BOOL:${TINYLM_WERROR}>:-Werror>)
 add_library(tinylm_flags INTERFACE)
-target_link_libraries(tinylm_flags INTERFACE tinylm::tinylm tinylm_warnings)
+target_link_libraries(tinylm_flags INTERFACE tinylm::compiled CLI11::CLI11 tinylm_warnings)
+target_include_directories(tinylm_flags INTERFACE programs)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
+  # False alarms in its own AVX-512 header. A precompiled header forgets shape.hpp's guard against them.
+  target_compile_options(tinylm_flags INTERFACE -Wno-uninitialized -Wno-maybe-uninitialized)
+endif()
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-march=native TINYLM_HAS_MARCH_NATIVE)
 if(TINYLM_NATIVE AND TINYLM_HAS_MARCH_NATIVE AND NOT CMAKE_CROSSCOMPILING)
@@ -13,27 +18,36 @@ if(TINYLM_NATIVE AND TINYLM_HAS_MARCH_NATIVE AND NOT CMAKE_CROSSCOMPILING)
   set(tinylm_is_native ON PARENT_SCOPE)
 endif()
 
-if(TARGET tinylm::nfc)
-  target_link_libraries(tinylm_flags INTERFACE tinylm::nfc)
-else()
+if(NOT TARGET tinylm::nfc)
   message(STATUS "utf8proc is not installed, so tokenizers that need NFC (Qwen) will be refused")
 endif()
 
 find_package(Iconv QUIET)  # for --encoding; only on Linux is it taken for granted
 if(Iconv_FOUND)
-  target_compile_definitions(tinylm_flags INTERFACE TINYLM_WITH_ICONV)
-  target_link_libraries(tinylm_flags INTERFACE Iconv::Iconv)
+  target_compile_definitions(tinylm_compiled PUBLIC TINYLM_WITH_ICONV)
+  if(NOT Iconv_IS_BUILT_IN)
+    target_include_directories(tinylm_compiled SYSTEM PUBLIC ${Iconv_INCLUDE_DIRS})
+    target_link_libraries(tinylm_compiled PUBLIC ${Iconv_LIBRARIES})
+  endif()
 endif()
 
-add_library(tinylm_compiled OBJECT programs/library.cpp)
-target_include_directories(tinylm_compiled PUBLIC programs)
-# Sanitized code is slow to optimize, so that build type optimizes only the model.
-target_compile_options(tinylm_compiled PRIVATE $<$<CONFIG:Sanitize>:-O1>)
-target_link_libraries(tinylm_compiled PUBLIC tinylm_flags CLI11::CLI11)
+# Sanitized code is slow to optimize, so that build type optimizes only the library.
+target_compile_options(tinylm_compiled PRIVATE $<TARGET_PROPERTY:tinylm_flags,INTERFACE_COMPILE_OPTIONS>
+                       $<$<CONFIG:Sanitize>:-O1>)
 
-foreach(program train generate eval convert)
-  add_executable(tinylm-${program} programs/${program}.cpp)
-  target_link_libraries(tinylm-${program} PRIVATE tinylm_compiled)
+# What the programs share. That includes a precompiled header, since parsing the library is much of their build.
+add_library(tinylm_program STATIC programs/program.cpp)
+target_link_libraries(tinylm_program PUBLIC tinylm_flags)
+target_precompile_headers(tinylm_program PRIVATE <tinylm/tinylm.hpp> <CLI/CLI.hpp>)
+
+function(tinylm_add_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE tinylm_program)
+  target_precompile_headers(${name} REUSE_FROM tinylm_program)
+endfunction()
+
+foreach(program train generate eval convert tokenize)
+  tinylm_add_program(tinylm-${program} programs/${program}.cpp)
 endforeach()
 
 find_library(TINYLM_OPENCC_LIBRARY opencc)
@@ -54,17 +68,8 @@ add_custom_target(tinylm_commit BYPRODUCTS ${commit_source} VERBATIM
 target_sources(tinylm-train PRIVATE ${commit_source})
 add_dependencies(tinylm-train tinylm_commit)
 
-add_executable(tinylm-tokenize programs/tokenize.cpp)
-target_link_libraries(tinylm-tokenize PRIVATE tinylm_flags CLI11::CLI11)
-
-foreach(example train_and_generate check_one_layer attention_by_hand)
-  add_executable(${example} ${example}.cpp)
-  target_link_libraries(${example} PRIVATE tinylm_flags)
-endforeach()
-
-foreach(example own_block classifier training_loop)
-  add_executable(${example} ${example}.cpp)
-  target_link_libraries(${example} PRIVATE tinylm_flags)
+foreach(example train_and_generate check_one_layer attention_by_hand own_block classifier training_loop)
+  tinylm_add_program(${example} ${example}.cpp)
 endforeach()
 
 # A program of several files has a folder of its own.

@@ -31,15 +31,12 @@ if(TARGET tinylm-serve)
   target_link_libraries(tinylm-tests PRIVATE PkgConfig::httplib)
   add_dependencies(tinylm-tests tinylm-serve)
 endif()
-target_link_libraries(tinylm-tests PRIVATE tinylm_test_main tinylm_compiled)
+target_link_libraries(tinylm-tests PRIVATE tinylm_test_main tinylm_flags)
 target_compile_definitions(tinylm-tests PRIVATE $<TARGET_PROPERTY:tinylm-train,COMPILE_DEFINITIONS>)  # has it OpenCC?
-# The model comes optimized from tinylm_compiled. The tests' own code builds quickly, and keeps Eigen's assertions.
+# The model comes optimized from tinylm::compiled. The tests' own code builds quickly, and keeps Eigen's assertions.
 target_compile_options(tinylm-tests PRIVATE $<$<NOT:$<CONFIG:Sanitize>>:-Og> -UNDEBUG)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
-  # False alarms in its own AVX-512 header, when that comes in ahead of tensor.hpp's guard.
-  target_compile_options(tinylm-tests PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
-endif()
-set_target_properties(tinylm-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
+# Most of what a test file compiles is what the others compile too, so the batches are few and large.
+set_target_properties(tinylm-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 28)
 add_dependencies(tinylm-tests tinylm-train tinylm-generate tinylm-eval tinylm-convert tinylm-tokenize tinylm-inspect
                  tinylm-bench own_block classifier training_loop)
 foreach(source ${sources})
@@ -59,5 +56,5 @@ endif()
 # For reference/check_models.py and check_templates.py.
 foreach(what logits chat)
   add_executable(tinylm-dump-${what} EXCLUDE_FROM_ALL reference/dump_${what}.cpp)
-  target_link_libraries(tinylm-dump-${what} PRIVATE tinylm_compiled)
+  target_link_libraries(tinylm-dump-${what} PRIVATE tinylm_flags)
 endforeach()

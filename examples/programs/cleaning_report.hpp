@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <string>
 
-#include "library.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm {
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <string>
 
-#include "library.hpp"
 #include "loss_chart.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm {
 

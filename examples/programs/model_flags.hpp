@@ -5,8 +5,8 @@
 #include <map>
 #include <string>
 
-#include "library.hpp"
 #include "program.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm {
 

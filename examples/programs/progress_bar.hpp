@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <string>
 
-#include "library.hpp"
 #include "process.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm {
 

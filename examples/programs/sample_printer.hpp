@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "library.hpp"
 #include "program.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm {
 

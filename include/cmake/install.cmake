@@ -7,8 +7,15 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 install(DIRECTORY include/tinylm TYPE INCLUDE)
 install(TARGETS tinylm EXPORT tinylm INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT tinylm NAMESPACE tinylm:: FILE tinylmTargets.cmake DESTINATION ${package_folder})
+# Optional, like the programs below. tinylmConfig.cmake looks whether the archive is there.
+install(TARGETS tinylm_compiled EXPORT tinylm_compiled OPTIONAL)
+install(EXPORT tinylm_compiled NAMESPACE tinylm:: FILE tinylmCompiled.cmake DESTINATION ${package_folder})
+cmake_path(ABSOLUTE_PATH package_folder BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE full_package_folder)
+file(RELATIVE_PATH archive "${full_package_folder}"
+     "${CMAKE_INSTALL_FULL_LIBDIR}/${CMAKE_STATIC_LIBRARY_PREFIX}tinylm${CMAKE_STATIC_LIBRARY_SUFFIX}")
+configure_file(include/cmake/tinylmConfig.cmake.in tinylmConfig.cmake @ONLY)
 write_basic_package_version_file(tinylmConfigVersion.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
-install(FILES LICENSE include/cmake/tinylmConfig.cmake include/cmake/dependencies.cmake
+install(FILES LICENSE include/cmake/dependencies.cmake ${PROJECT_BINARY_DIR}/tinylmConfig.cmake
               ${PROJECT_BINARY_DIR}/tinylmConfigVersion.cmake DESTINATION ${package_folder})
 
 # If `package` was fetched, the given folders of its headers and its licences go beside tinylmConfig.cmake.
@@ -34,6 +41,6 @@ foreach(program train generate eval convert tokenize inspect serve bench)
   endif()
 endforeach()
 if(tinylm_is_native)
-  install(CODE "message(STATUS \"The programs need this machine's CPU; to ship them, build with -DTINYLM_NATIVE=OFF\")"
-          COMPONENT programs)
+  install(CODE "message(STATUS \"The programs and tinylm::compiled need this machine's CPU; to ship them, build with \
+-DTINYLM_NATIVE=OFF\")" ALL_COMPONENTS)
 endif()

@@ -1,22 +1,23 @@
 // All of tinylm. docs/tour.md says where to start reading.
 #pragma once
 
-#include "tinylm/core/version.hpp"
+#include "tinylm/generate.hpp"
 #include "tinylm/generate/chat_template.hpp"
-#include "tinylm/generate/generator.hpp"
 #include "tinylm/generate/poem_constraint.hpp"
 #include "tinylm/generate/scheduler.hpp"
-#include "tinylm/io/corpus_file.hpp"
-#include "tinylm/io/load.hpp"
-#include "tinylm/io/save.hpp"
-#include "tinylm/model/evaluate.hpp"
 #include "tinylm/model/padding.hpp"
-#include "tinylm/nn/token_shift.hpp"
-#include "tinylm/run/run.hpp"
+#include "tinylm/nn.hpp"
 #include "tinylm/run/verdict.hpp"
 #include "tinylm/tensor.hpp"
 #include "tinylm/text/clean_corpus.hpp"
 #include "tinylm/text/recitation.hpp"
-#include "tinylm/train/fine_tune.hpp"
-#include "tinylm/train/gradient_check.hpp"
-#include "tinylm/train/prepare.hpp"
+#include "tinylm/train.hpp"
+
+#if defined(TINYLM_COMPILED)  // see core/parts/compiled.hpp
+namespace tinylm {
+TINYLM_COMPILED_FUNCTION(clean);
+TINYLM_COMPILED_FUNCTION(check_recitation);
+TINYLM_COMPILED_FUNCTION(detail::recognize_template);
+TINYLM_COMPILED_FUNCTION(detail::describe_template);
+}  // namespace tinylm
+#endif

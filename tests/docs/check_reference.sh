@@ -6,8 +6,8 @@ page=../../docs/reference.md
 status=0
 complain() { echo "docs/reference.md: $*"; status=1; }
 
-# A header is public if tinylm.hpp names it or it has options.
-for header in $(sed -n 's|^#include "tinylm/\(.*\)"|\1|p' tinylm.hpp) $(grep -l '^struct [A-Za-z]*Options {' -- */*.hpp); do
+# A header is public if one of the headers at the top names it, or it has options.
+for header in $(sed -n 's|^#include "tinylm/\(.*/.*\)"|\1|p' -- *.hpp) $(grep -l '^struct [A-Za-z]*Options {' -- */*.hpp); do
   grep -q "^| [^|]*\`$header\`" $page || complain "$header has no row"
 done
 

@@ -1,7 +1,7 @@
 #include <set>
 
-#include "library.hpp"
 #include "numeric_support.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm::test::poems {
 

@@ -1,8 +1,8 @@
 // Saving and loading our own folders.
 #include <thread>
 
-#include "library.hpp"
 #include "numeric_support.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm::test::folders {
 

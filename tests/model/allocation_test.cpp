@@ -2,8 +2,8 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "library.hpp"
 #include "numeric_support.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm::test::allocations {
 

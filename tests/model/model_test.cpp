@@ -1,6 +1,6 @@
 // The whole network: its configuration, its cache, its formats and its evaluation.
-#include "library.hpp"
 #include "numeric_support.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm::test::models {
 

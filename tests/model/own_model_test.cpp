@@ -1,7 +1,7 @@
 // Models and parts that are not the library's, through the same trainer, run, files and generator.
-#include "library.hpp"
 #include "numeric_support.hpp"
 #include "tinylm/nn/classifier_head.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm::test::own_models {
 

@@ -1,6 +1,6 @@
 #include "inspect/attention_plot.hpp"
-#include "library.hpp"
 #include "numeric_support.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm::test::attention_weights {
 

@@ -1,6 +1,6 @@
 // What the layers compute, against their formulas.
-#include "library.hpp"
 #include "numeric_support.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm::test::layers {
 

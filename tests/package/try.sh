@@ -14,7 +14,7 @@ fail() { echo "FAILED: $*" >&2; exit 1; }
 has() { grep -qF -- "$2" "$1" || fail "$1 lacks $2: $(cat "$1")"; }
 lacks() {
   [[ -e $1 ]] || fail "there is no $1"
-  ! grep -rE -- "$2" "$1" || fail "$1 has $2"
+  ! grep -rIE -- "$2" "$1" || fail "$1 has $2"
 }
 
 # What a fetch of a package would bring, made of the headers that this build uses: release FOLDER ENTRY...
@@ -46,7 +46,8 @@ commands=consumer/build/compile_commands.json
 configure_consumer() {
   rm -rf consumer/build
   "$CMAKE" -S consumer -B consumer/build "${options[@]}" "$@"
-  [[ $(grep -c '"file"' $commands) == 1 ]] || fail "the consumer compiles files of ours: $(cat $commands)"
+  [[ $(grep '"file"' $commands | grep -vc tinylm/compiled.cpp) == 1 ]] ||
+    fail "the consumer compiles files of ours: $(cat $commands)"
   lacks $commands ' -(W|m|O|DNDEBUG)| -I[^ ]*tinylm'
   lacks consumer/build/CMakeCache.txt '^CMAKE_BUILD_TYPE:STRING=.'
   "${CMAKE%/*}/ctest" --test-dir consumer/build --show-only >tests.txt
@@ -60,9 +61,25 @@ run_consumer() {
   "$1" >output
   has output 寒江月滿樓。
 }
-build_consumer() {
+
+# With tinylm::compiled. The consumer's own object file must leave the large parts to the library.
+build_compiled() {
   "$CMAKE" --build consumer/build
   run_consumer consumer/build/consumer
+  nm --demangle consumer/build/CMakeFiles/consumer.dir/main.cpp.o >symbols
+  local part
+  for part in load save generate train; do
+    grep -qE " U .*tinylm::$part<" symbols || fail "the consumer does not take $part from the library"
+  done
+  ! grep -m1 multiply_tile symbols || fail "the consumer compiles the kernels"
+}
+
+# With tinylm::tinylm.
+build_header_only() {
+  "$CMAKE" --build consumer/build
+  consumer/build/dependencies >output
+  has output '6 2 true'
+  [[ -z $(find consumer/build -name 'compiled.cpp.o') ]] || fail "tinylm::compiled was built unasked"
 }
 
 # Takes the options of configure_consumer.
@@ -79,13 +96,14 @@ include_path() {
   run_consumer ./a.out
 }
 
-# FetchContent ends in add_subdirectory too, so the large program is left to `fetch_content`.
+# FetchContent ends in add_subdirectory too, so tinylm::compiled is left to `fetch_content`.
 subdirectory() {
   local from=(-DWAY=subdirectory "-DFROM=$scratch/tinylm") name
   for name in utf8cpp utf8cpp::utf8cpp; do
     configure_consumer "${from[@]}" -DOWN_UTF8=$name
     has $commands releases/UTF8CPP
   done
+  build_header_only
   try_nfc "${from[@]}"
 
   "$CMAKE" consumer/build -DTINYLM_INSTALL=ON
@@ -97,9 +115,9 @@ fetch_content() {
   git -C tinylm init --quiet --initial-branch main
   git -C tinylm add .
   git -C tinylm -c user.name=a -c user.email=a@example.org commit --quiet --message a
-  configure_consumer -DWAY=fetch_content "-DFROM=file://$scratch/tinylm" "${nothing_installed[@]}"
+  configure_consumer -DWAY=fetch_content "-DFROM=file://$scratch/tinylm" -DCOMPILED=ON "${nothing_installed[@]}"
   has $commands releases/EIGEN3
-  build_consumer
+  build_compiled
 }
 
 # Installed with dependencies that had to be fetched, and unpacked elsewhere once all its sources are gone.
@@ -113,29 +131,33 @@ archive() {
   tar -C moved -xf tinylm.tar
   local from=("-DFROM=$scratch/moved" "${nothing_installed[@]}") header
   configure_consumer "${from[@]}"
-  build_consumer
+  build_header_only
   for header in Eigen3/Eigen/Core nlohmann_json/nlohmann/json.hpp utf8cpp/utf8.h; do
     has $commands "moved/share/tinylm/${header%%/*}"
     has "moved/share/tinylm/$header" '#include'
     has "moved/share/tinylm/${header%%/*}/LICENSE" licence
   done
 
-  ! "$CMAKE" consumer/build -DNFC=ON 2>errors || fail "nfc was found without utf8proc"
+  ! "$CMAKE" consumer/build -DCOMPILED=ON 2>errors || fail "compiled was found, though it was not built"
+  has errors tinylm::compiled
+  ! "$CMAKE" consumer/build -DCOMPILED=OFF -DNFC=ON 2>errors || fail "nfc was found without utf8proc"
   has errors tinylm::nfc
   rm -r moved/share/tinylm/Eigen3
   ! "$CMAKE" consumer/build -DNFC=OFF 2>errors || fail "tinylm was found without Eigen"
   has errors Eigen3::Eigen
 }
 
-# This build's own install, with the dependencies that it found. `archive` has compiled against such headers.
+# This build's own install, with the dependencies that it found.
 installed() {
   "$CMAKE" --install "$build" --prefix prefix --component library >/dev/null
   diff -r "$root/include/tinylm" prefix/include/tinylm
   lacks prefix "$root"
-  local from=("-DFROM=$scratch/prefix" "-DCMAKE_INCLUDE_PATH=$scratch/releases/UTF8CPP/source")
-  configure_consumer "${from[@]}"
-  has $commands prefix/include
+  mv prefix moved
+  local from=("-DFROM=$scratch/moved" "-DCMAKE_INCLUDE_PATH=$scratch/releases/UTF8CPP/source")
+  configure_consumer "${from[@]}" -DCOMPILED=ON
+  has $commands moved/include
   has $commands releases/UTF8CPP
+  build_compiled
   try_nfc "${from[@]}"
 }
 

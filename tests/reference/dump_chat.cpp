@@ -2,7 +2,7 @@
 // makes of them with a model folder's tokenizer.
 #include <iostream>
 
-#include "library.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm {
 namespace {

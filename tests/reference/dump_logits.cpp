@@ -2,7 +2,7 @@
 #include <iostream>
 #include <iterator>
 
-#include "library.hpp"
+#include "tinylm/tinylm.hpp"
 
 int main(int argc, char** argv) try {
   using namespace tinylm;

@@ -1,6 +1,6 @@
 // A run in a folder, through the library. workflow_test.cpp kills real processes.
-#include "library.hpp"
 #include "support.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm::test::runs {
 

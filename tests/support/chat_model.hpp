@@ -1,8 +1,8 @@
 // A tiny ChatML model with random weights.
 #pragma once
 
-#include "library.hpp"
 #include "support.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm::test {
 

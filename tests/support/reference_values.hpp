@@ -1,8 +1,8 @@
 // Tensors that a reference implementation computed, and how far ours are from them.
 #pragma once
 
-#include "library.hpp"
 #include "support.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm::test {
 

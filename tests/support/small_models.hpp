@@ -1,7 +1,7 @@
 // Language models that a test makes in an instant.
 #pragma once
 
-#include "library.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm::test::generation {
 

@@ -1,6 +1,6 @@
 // Cleaning a corpus, and treating a model's prompts and evaluation text the same way.
-#include "library.hpp"
 #include "support.hpp"
+#include "tinylm/tinylm.hpp"
 
 namespace tinylm::test::cleaning {
 

@@ -1,8 +1,8 @@
 #include <map>
 #include <set>
 
-#include "library.hpp"
 #include "numeric_support.hpp"
+#include "tinylm/tinylm.hpp"
 
 // After the library, which includes Eigen with the right warnings off.
 #include <Eigen/SVD>

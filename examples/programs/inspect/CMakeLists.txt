@@ -1,2 +1,1 @@
-add_executable(tinylm-inspect main.cpp)
-target_link_libraries(tinylm-inspect PRIVATE tinylm_compiled)
+tinylm_add_program(tinylm-inspect main.cpp)

@@ -10,5 +10,5 @@ if(NOT httplib_FOUND OR httplib_VERSION VERSION_GREATER_EQUAL 0.12)
   return()
 endif()
 
-add_executable(tinylm-serve main.cpp)
-target_link_libraries(tinylm-serve PRIVATE tinylm_compiled PkgConfig::httplib)
+tinylm_add_program(tinylm-serve main.cpp)
+target_link_libraries(tinylm-serve PRIVATE PkgConfig::httplib)

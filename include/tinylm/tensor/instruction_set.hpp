@@ -59,8 +59,8 @@ inline void rank_for_intel(std::vector<InstructionSet>& sets) {
   if (sets.back().name == "avx512_bf16") std::swap(sets.back(), sets[sets.size() - 2]);
 }
 
-/// A template, so that a project can compile the kernels once: see examples/programs/library.hpp.
-template <class = void>
+/// Names every kernel, so whoever compiles this compiles them all.
+template <class = CompiledIfUsed>
 std::vector<InstructionSet> detect_instruction_sets() {
   using namespace kernel;
   std::vector sets = {TINYLM_INSTRUCTION_SET(portable)};
@@ -94,6 +94,10 @@ std::vector<InstructionSet> detect_instruction_sets() {
 #endif
   return sets;
 }
+
+#if defined(TINYLM_COMPILED)
+TINYLM_EXTERN template std::vector<InstructionSet> detect_instruction_sets<>();
+#endif
 
 }  // namespace detail
 

@@ -1,10 +1,7 @@
 // Another project's program: trains, saves, loads and generates in the current folder.
-// It is compiled several times, so it includes only what it uses.
 #include <iostream>
-#include <tinylm/generate/generator.hpp>
-#include <tinylm/io/load.hpp>
-#include <tinylm/io/save.hpp>
-#include <tinylm/train/prepare.hpp>
+#include <tinylm/generate.hpp>
+#include <tinylm/train.hpp>
 
 int main() {
   std::string text;

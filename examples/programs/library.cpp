@@ -1,3 +1,0 @@
-#include "library.hpp"
-
-TINYLM_FOR_EACH_TEMPLATE(template, float)
