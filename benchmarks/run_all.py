@@ -14,7 +14,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from suite import engine, generation, quality, recipe, serving, summary, tokenizing, training
+from suite import compiling, engine, generation, quality, recipe, serving, summary, tokenizing, training
 from suite.pages import write_block
 from suite.runs import Failure
 from suite.setup import Blocks, Missing, Setup
@@ -43,6 +43,7 @@ ONLY_BY_NAME: dict[str, Section] = {
     "other-models": quality.other_models,
     "windows": quality.windows,
     "plain-build": engine.plain_build,
+    "compile-time": compiling.compile_time,
     "other-texts": recipe.other_texts,
     "long-runs": recipe.long_runs,
     "ablation": recipe.ablation,
