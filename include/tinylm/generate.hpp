@@ -7,6 +7,7 @@
 
 #if defined(TINYLM_COMPILED)  // see core/parts/compiled.hpp
 namespace tinylm {
+TINYLM_EXTERN template class Model<float>;
 TINYLM_EXTERN template class Transformer<float>;
 TINYLM_EXTERN template void Generator::step<>();
 TINYLM_EXTERN template std::shared_ptr<Sequence> Generator::make_sequence<>(std::vector<TokenId>,

@@ -55,17 +55,9 @@ class Transformer : public Model<Scalar> {
     return run_blocks(batch, workspace, Pass::all_rows);
   }
 
-  View<Scalar> logits(const Batch<Scalar>& batch, Workspace<Scalar>& workspace) const override {
-    return apply_head(hidden_states(batch, workspace), workspace);
-  }
-
-  View<Scalar> last_logits(const Batch<Scalar>& batch, Workspace<Scalar>& workspace) const override {
-    return apply_head(run_blocks(batch, workspace, Pass::last_rows), workspace);
-  }
-
-  Loss loss(const Batch<Scalar>& batch, Workspace<Scalar>& workspace) const override {
-    return head_.loss(batch, hidden_states(batch, workspace));
-  }
+  View<Scalar> logits(const Batch<Scalar>& batch, Workspace<Scalar>& workspace) const override;
+  View<Scalar> last_logits(const Batch<Scalar>& batch, Workspace<Scalar>& workspace) const override;
+  Loss loss(const Batch<Scalar>& batch, Workspace<Scalar>& workspace) const override;
 
   /// As `hidden_states`, but with the batch's dropout, and it keeps what `backward` needs.
   View<Scalar> forward(const Batch<Scalar>& batch, Workspace<Scalar>& workspace) const {
@@ -186,5 +178,24 @@ class Transformer : public Model<Scalar> {
   HeadPart<Scalar> head_;
   AbsolutePositions<Scalar> positions_;
 };
+
+// Not inline, or a file that merely destroys a Transformer would compile these, even with tinylm::compiled.
+
+template <class Scalar, template <class> class B, template <class> class E, template <class> class H>
+View<Scalar> Transformer<Scalar, B, E, H>::logits(const Batch<Scalar>& batch,
+                                                  Workspace<Scalar>& workspace) const {
+  return apply_head(hidden_states(batch, workspace), workspace);
+}
+
+template <class Scalar, template <class> class B, template <class> class E, template <class> class H>
+View<Scalar> Transformer<Scalar, B, E, H>::last_logits(const Batch<Scalar>& batch,
+                                                       Workspace<Scalar>& workspace) const {
+  return apply_head(run_blocks(batch, workspace, Pass::last_rows), workspace);
+}
+
+template <class Scalar, template <class> class B, template <class> class E, template <class> class H>
+Loss Transformer<Scalar, B, E, H>::loss(const Batch<Scalar>& batch, Workspace<Scalar>& workspace) const {
+  return head_.loss(batch, hidden_states(batch, workspace));
+}
 
 }  // namespace tinylm
