@@ -66,6 +66,7 @@ add_custom_target(tinylm_commit BYPRODUCTS ${commit_source} VERBATIM
   COMMAND ${CMAKE_COMMAND} -Droot=${PROJECT_SOURCE_DIR} -Doutput=${commit_source}
           -P ${CMAKE_CURRENT_SOURCE_DIR}/programs/commit.cmake)
 target_sources(tinylm-train PRIVATE ${commit_source})
+set_source_files_properties(${commit_source} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 add_dependencies(tinylm-train tinylm_commit)
 
 foreach(example train_and_generate check_one_layer attention_by_hand own_block classifier training_loop)

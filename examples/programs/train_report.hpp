@@ -69,7 +69,10 @@ inline void describe_resume(const Run& run, const char* out, const std::string& 
     std::fprintf(stderr, "resuming from step %td\n", run.resumed_from_step());
     if (run.record().value("threads", 0) != thread_count() ||
         run.record().value("instruction_set", "") != instruction_set().name) {
-      std::fputs("warning: the run began on other threads or another CPU, so it will not end with the very same weights\n", stderr);
+      std::fputs(
+          "warning: the run began on other threads or another CPU, so it will not end with the very same "
+          "weights\n",
+          stderr);
     }
   }
 }
