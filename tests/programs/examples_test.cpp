@@ -29,14 +29,14 @@ TEST_CASE_FIXTURE(Shell, "examples: a classifier learns from nothing, and on a f
     std::string lines;
     for (int i = 0; i < 200; ++i) {
       std::string text;
-      for (int word = 0; word < 4; ++word) text += words[random.below(6)];
+      for (int word = 0; word < 4; ++word) text += words[random.below(6)] + " ";
       lines += message(text.find("月") == text.npos ? "dark\t" : "moonlit\t", text, "\n");
     }
     write(name, lines);
   }
   REQUIRE(run("classifier train.tsv test.tsv") == 0);
   CHECK(number_after(contents(path / "out"), "accuracy ") > 0.95);
-  train("--out m --steps 1");
+  json(message("tinylm-train train.tsv --read-as text --out m --steps 1", small));
   json("tinylm-convert m --format transformers --out published");
   REQUIRE(run("classifier train.tsv test.tsv published") == 0);
   CHECK(number_after(contents(path / "out"), "accuracy ") > 0.9);
