@@ -30,7 +30,7 @@ target_link_libraries(tinylm INTERFACE "$<BUILD_INTERFACE:${tinylm_dependencies}
 # The same code, with its large parts compiled once. A subproject builds it only if something links it.
 add_library(tinylm_compiled STATIC include/tinylm/compiled.cpp)
 add_library(tinylm::compiled ALIAS tinylm_compiled)
-set_target_properties(tinylm_compiled PROPERTIES OUTPUT_NAME tinylm EXPORT_NAME compiled
+set_target_properties(tinylm_compiled PROPERTIES OUTPUT_NAME tinylm EXPORT_NAME compiled POSITION_INDEPENDENT_CODE ON
                                                  EXCLUDE_FROM_ALL $<NOT:$<BOOL:${PROJECT_IS_TOP_LEVEL}>>)
 target_compile_definitions(tinylm_compiled PUBLIC TINYLM_COMPILED)
 target_link_libraries(tinylm_compiled PUBLIC tinylm)

@@ -23,7 +23,7 @@ struct TrainFlags {
   Cleaning cleaning;  // without the table that --simplify asks for
   std::optional<std::string> tokenizer_file;
   std::optional<std::string> config_file;
-  RecipeOptions wishes;
+  RecipeOptions overrides;
 
   explicit TrainFlags(CLI::App& app) {
     add_list(app, "CORPUS", corpus,
@@ -50,12 +50,12 @@ struct TrainFlags {
     app.option_defaults()->group("Text");
     CLI::Option* valid_flag =
         app.add_option("--valid", valid, "Validation text (default: a part of the corpus)");
-    app.add_option("--valid-fraction", wishes.valid_fraction,
+    app.add_option("--valid-fraction", overrides.valid_fraction,
                    "That part (default: 0.1, up to 100,000 characters; 0: none)")
         ->excludes(valid_flag);
     reading.add_to(app, "file");
     add_special_flag(app, parse_special);
-    app.add_option("--end-token", wishes.end_token,
+    app.add_option("--end-token", overrides.end_token,
                    "Token that closes a document (default: the tokenizer's)");
   }
 
@@ -77,11 +77,11 @@ struct TrainFlags {
   void add_model_flags(CLI::App& app) {
     app.option_defaults()->take_last();  // so that the printed flags can follow the user's own
     app.option_defaults()->group("New model");
-    add_choice(app, "--preset", wishes.preset, choices_of<Preset>(),
+    add_choice(app, "--preset", overrides.preset, choices_of<Preset>(),
                "The model and how to train it (default: modern)");
     const auto use_config = [this](const std::string& file) {
       config_file = file;
-      wishes.change_model = [file, json = read_json_file(file)](const ModelOptions& preset) {
+      overrides.change_model = [file, json = read_json_file(file)](const ModelOptions& preset) {
         return naming_file(file, [&] { return model_options_from_json(json, preset); });
       };
     };
@@ -90,42 +90,45 @@ struct TrainFlags {
     app.add_option_function<std::string>(
         "--tokenizer", [this](const std::string& name) { choose_tokenizer(name); },
         "char, bpe:SIZE, a tokenizer.json or a model folder");
-    app.add_option("--width", wishes.width, "Features of a token");
-    app.add_option("--heads", wishes.heads, "Attention heads");
-    app.add_option("--layers", wishes.layers, "Transformer blocks");
-    add_choice(app, "--head", wishes.tied_head,
+    app.add_option("--width", overrides.width, "Features of a token");
+    app.add_option("--heads", overrides.heads, "Attention heads");
+    app.add_option("--layers", overrides.layers, "Transformer blocks");
+    add_choice(app, "--head", overrides.tied_head,
                std::map<std::string, bool>{{"tied", true}, {"untied", false}},
                "Whether the output matrix is the embedding");
   }
 
   void add_training_flags(CLI::App& app) {
     app.option_defaults()->group("Training (defaults: the preset's)");
-    CLI::Option* steps = app.add_option("--steps", wishes.steps, "Steps to train for");
-    app.add_option("--seconds", wishes.seconds, "Time for the whole run, in place of --steps")
+    CLI::Option* steps = app.add_option("--steps", overrides.steps, "Steps to train for");
+    app.add_option("--seconds", overrides.seconds, "Time for the whole run, in place of --steps")
         ->excludes(steps);
-    app.add_option("--context", wishes.context, "Tokens in a window");
-    app.add_option("--batch", wishes.batch, "Windows in a step; memory does not grow with it");
-    app.add_option("--stride", wishes.stride, "Tokens between windows (0: end to end, cut anew each epoch)");
-    app.add_option("--shortlist", wishes.shortlist, "Tokens of the vocabulary that a step scores (0: all)");
-    add_choice(app, "--optimizer", wishes.uses_muon,
+    app.add_option("--context", overrides.context, "Tokens in a window");
+    app.add_option("--batch", overrides.batch, "Windows in a step; memory does not grow with it");
+    app.add_option("--stride", overrides.stride,
+                   "Tokens between windows (0: end to end, cut anew each epoch)");
+    app.add_option("--shortlist", overrides.shortlist,
+                   "Tokens of the vocabulary that a step scores (0: all)");
+    add_choice(app, "--optimizer", overrides.uses_muon,
                std::map<std::string, bool>{{"adam", false}, {"muon", true}}, "For the blocks' matrices");
-    app.add_option("--lr", wishes.learning_rate, "Adam's peak learning rate; Muon's is twice that");
-    app.add_option("--embedding-rate", wishes.embedding_rate, "The embedding's learning rate over --lr");
-    add_choice(app, "--schedule", wishes.decay, choices_of<Decay>(), "How the rate falls");
-    app.add_option("--warmup", wishes.warmup_steps, "Steps over which the rate rises");
-    app.add_option("--weight-decay", wishes.weight_decay, "Decoupled, as in AdamW");
-    app.add_option("--clip", wishes.clip_norm, "Largest gradient norm (0: off)");
-    app.add_option("--dropout", wishes.dropout, "Share of values dropped");
-    add_choice(app, "--precision", wishes.precision, float_formats,
+    app.add_option("--lr", overrides.learning_rate, "Adam's peak learning rate; Muon's is twice that");
+    app.add_option("--embedding-rate", overrides.embedding_rate, "The embedding's learning rate over --lr");
+    add_choice(app, "--schedule", overrides.decay, choices_of<Decay>(), "How the rate falls");
+    app.add_option("--warmup", overrides.warmup_steps, "Steps over which the rate rises");
+    app.add_option("--weight-decay", overrides.weight_decay, "Decoupled, as in AdamW");
+    app.add_option("--clip", overrides.clip_norm, "Largest gradient norm (0: off)");
+    app.add_option("--dropout", overrides.dropout, "Share of values dropped");
+    add_choice(app, "--precision", overrides.precision, float_formats,
                "Of the products (default: the faster on this CPU)");
-    app.add_option("--eval-every", wishes.eval_every, "Steps between evaluations (0: only at the end)");
-    app.add_option("--patience", wishes.patience,
+    app.add_option("--eval-every", overrides.eval_every, "Steps between evaluations (0: only at the end)");
+    app.add_option("--patience", overrides.patience,
                    "Stop after this many evaluations without a new best (0: off)");
-    app.add_option("--seed", wishes.seed, "Seed of the weights, the order and dropout")->check(unsigned_seed);
+    app.add_option("--seed", overrides.seed, "Seed of the weights, the order and dropout")
+        ->check(unsigned_seed);
   }
 
   void choose_tokenizer(const std::string& name) {
-    Index& size = wishes.bpe_size.emplace(0);
+    Index& size = overrides.bpe_size.emplace(0);
     if (name.starts_with("bpe:")) {
       const char* end = name.data() + name.size();
       if (std::from_chars(name.data() + 4, end, size).ptr != end || size <= 0) {

@@ -17,19 +17,20 @@ class Preparation {
       : flags_(flags), saved_(flags.run.resume ? saved_settings(flags.out) : std::nullopt) {}
 
   TrainingJob job() {
-    RecipeOptions wishes = flags_.wishes;
-    wishes.parse_special = flags_.parse_special.value_or(edition() != Edition::first);
-    if (saved_) wishes.text_format = saved_->text;
+    RecipeOptions overrides = flags_.overrides;
+    overrides.parse_special = flags_.parse_special.value_or(edition() != Edition::first);
+    if (saved_) overrides.text_format = saved_->text;
     if (!flags_.from) {
-      return prepare_training(read_split(Documents::file, {}), wishes,
+      return prepare_training(read_split(Documents::file, {}), overrides,
                               flags_.tokenizer_file ? load_tokenizer(*flags_.tokenizer_file) : nullptr);
     }
-    LanguageModel start = load(
-        *flags_.from, {.weights = wishes.precision.value_or(fastest_training_format()), .trainable = true});
+    LanguageModel start =
+        load(*flags_.from,
+             {.weights = overrides.precision.value_or(fastest_training_format()), .trainable = true});
     CorpusSplit split = read_split(start.plain_text_documents(), start.text.cleaning);
     if (std::error_code absent; !saved_ && std::filesystem::equivalent(*flags_.from, flags_.out, absent))
       check_may_tune_in_place(split);
-    return prepare_fine_tuning(std::move(start), std::move(split), wishes);
+    return prepare_fine_tuning(std::move(start), std::move(split), overrides);
   }
 
   CleaningReport report;
@@ -69,7 +70,7 @@ class Preparation {
       }
     }
     account_for(report, corpus, "corpus");
-    if (!flags_.valid) return hold_out(std::move(corpus), flags_.wishes.valid_fraction);
+    if (!flags_.valid) return hold_out(std::move(corpus), flags_.overrides.valid_fraction);
     return {std::move(corpus), std::move(valid)};
   }
 

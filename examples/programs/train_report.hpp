@@ -24,11 +24,12 @@ inline std::string chosen_flags(const TrainingJob& job, bool is_new_model) {
 /// Says where the text did not fit the recipe, and returns the number of records that are dropped.
 inline Index report_misfits(const TrainingJob& job, const TrainFlags& flags) {
   const Index vocabulary = job.model.tokenizer->size();
-  if (!flags.from && vocabulary < flags.wishes.bpe_size.value_or(default_bpe_size(flags.wishes.preset))) {
+  if (!flags.from &&
+      vocabulary < flags.overrides.bpe_size.value_or(default_bpe_size(flags.overrides.preset))) {
     std::fprintf(stderr, "the text has pairs for a vocabulary of only %td\n", vocabulary);
   }
   const Index context = job.model.network.config().checked_context(job.options.context);
-  const RecordWindows records(job.data.train, context);
+  const RecordSequences records(job.data.train, context);
   if (records.dropped > 0) {
     std::fprintf(
         stderr,

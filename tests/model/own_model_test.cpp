@@ -60,8 +60,37 @@ TEST_CASE("a model of one's own trains in a run, resumes, loads, is evaluated an
   check_error<ConfigError>([&] { load(folder.path / "broken"); }, {"'bigram'", "load<Network>"});
   save(other.model, folder.path / "ours");
   check_error<ConfigError>([&] { load<Bigram>(folder.path / "ours"); }, {"'bigram'"});
+  Adam<float> adam(other.model.network.parameters());
+  Gradients<float> gradients(other.model.network.parameters());
   other.model.network.parameters().add("late", Role::gain, {1, 4});
+  check_error<ConfigError>([&] { adam.step(gradients, 1); }, {"'late'", "optimizer"});
+  check_error<ConfigError>([&] { other.model.network.converted({}); }, {"added after"});
+  check_error<ConfigError>([&] { Run(folder.path / "late", other); }, {"added after"});
   check_error<ConfigError>([&] { save(other.model, folder.path / "ours"); }, {"added after"});
+}
+
+template <class Scalar>
+struct FixedAttention : Block<Scalar> {
+  static constexpr const char* name = "fixed_attention";
+
+  FixedAttention(ParameterTable<Scalar>& table, const std::string& prefix, const BlockOptions& options)
+      : Block<Scalar>(table, prefix, options) {
+    table.freeze([&](const Parameter<Scalar>& parameter) {
+      return parameter.name.starts_with(prefix + ".attention.");
+    });
+  }
+};
+
+TEST_CASE("a part may freeze its own parameters") {
+  using Network = Transformer<float, FixedAttention>;
+  const ScratchFolder folder;
+  const auto tokenizer = std::make_shared<CharTokenizer>("abc");
+  const LanguageModelOf<Network> model = {
+      Network({.vocab_size = tokenizer->size(), .width = 8}, InitOptions()), tokenizer};
+  CHECK(model.network.parameters().count() - model.network.parameters().trainable_count() ==
+        2 * 4 * (8 * 8 + 8));
+  save(model, folder.path);
+  CHECK(load<Network>(folder.path, {.weights = Format::int8}).network.parameters().trainable_count() == 0);
 }
 
 TEST_CASE("a run does not resume on other frozen weights, which its checkpoint does not hold") {
@@ -122,6 +151,10 @@ TEST_CASE(
   Gradients<double> of_body(body.parameters()), of_head(table);
   loss();
   head.backward(batch.segments, saved, d_logits, d_hidden, of_head);
+  Batch<double> recut;
+  recut.add(std::vector{0, 1, 2, 3}).add(std::vector{5, 4, 2});
+  check_error<InputError>([&] { body.backward(recut, workspace, d_hidden, of_body); }, {"same batch"});
+  loss();
   body.backward(batch, workspace, d_hidden, of_body);
   check_error<InputError>([&] { body.backward(batch, workspace, d_hidden, of_body); }, {"`forward`"});
   CHECK(check_gradients(body.parameters(), of_body, loss).relative_error < 1e-6);

@@ -32,7 +32,7 @@ struct Example {
 };
 
 TEST_CASE("a shortlist has the size asked for, and always holds the commonest tokens") {
-  const ShortlistOdds odds(Example().counts, 50);
+  const SamplingOdds odds(Example().counts, 50);
   CHECK(std::reduce(odds.chance.begin(), odds.chance.end()) == doctest::Approx(50).epsilon(0.01));
   CHECK(odds.chance[0] == 1);
   CHECK(std::ranges::min(odds.chance) > 0);

@@ -6,19 +6,19 @@ namespace tinylm::test::runs {
 
 class RunFolder : public ScratchFolder {
  public:
-  RecipeOptions wishes = {.steps = 14,
-                          .width = 16,
-                          .layers = 2,
-                          .context = 8,
-                          .dropout = 0.2,
-                          .batch = 4,
-                          .warmup_steps = 8,
-                          .eval_every = 4};
+  RecipeOptions overrides = {.steps = 14,
+                             .width = 16,
+                             .layers = 2,
+                             .context = 8,
+                             .dropout = 0.2,
+                             .batch = 4,
+                             .warmup_steps = 8,
+                             .eval_every = 4};
   std::string text = "風過寒江月滿樓。孤舟夜泊水東流。遠山如黛雲如雪。一笛秋聲萬里愁。";
   std::string valid = "寒江夜泊月如雪。";
 
   TrainingJob job() const {
-    return prepare_training({Corpus::from_text(text), Corpus::from_text(valid)}, wishes);
+    return prepare_training({Corpus::from_text(text), Corpus::from_text(valid)}, overrides);
   }
 
   /// Is interrupted after step `last`.
@@ -53,9 +53,9 @@ TEST_CASE_FIXTURE(RunFolder, "runs: 5 steps, a resume and 9 more give the weight
   valid = text;  // so that the last model is the best
   for (const Preset preset : {Preset::modern, Preset::classic}) {
     for (const Format precision : {Format::f32, Format::bf16}) {
-      wishes.preset = preset;
-      wishes.precision = precision;
-      wishes.shortlist = preset == Preset::modern ? 16 : 0;
+      overrides.preset = preset;
+      overrides.precision = precision;
+      overrides.shortlist = preset == Preset::modern ? 16 : 0;
       const TrainProgress straight = train("straight", {.overwrite = true, .logs_gradients = true});
       REQUIRE(straight.best_step == 14);
       const TrainProgress paused = train("broken", {.overwrite = true, .logs_gradients = true}, 5);
@@ -70,8 +70,8 @@ TEST_CASE_FIXTURE(RunFolder, "runs: 5 steps, a resume and 9 more give the weight
 }
 
 TEST_CASE_FIXTURE(RunFolder, "runs: the best model and the patience used up outlast a pause at every step") {
-  wishes.steps = 200;
-  wishes.patience = 3;
+  overrides.steps = 200;
+  overrides.patience = 3;
   valid = "。樓滿月江寒過風。流東水泊夜舟孤";
   const TrainProgress straight = train("straight");
   REQUIRE(straight.stopped_early);
@@ -91,7 +91,7 @@ TEST_CASE_FIXTURE(RunFolder, "runs: a resume refuses another vocabulary, text or
   text = original.substr(3) + "風";
   check_error<ConfigError>(resume, {"training_text"});
   text = original;
-  wishes.seed = 7;
+  overrides.seed = 7;
   check_error<ConfigError>(resume, {"seed was 0 and is now 7"});
   check_error<FileError>([&] { train("run"); }, {"`resume`", "`overwrite`"});
   CHECK((contents(path / "run" / checkpoint_file) == checkpoint));
@@ -99,21 +99,21 @@ TEST_CASE_FIXTURE(RunFolder, "runs: a resume refuses another vocabulary, text or
 }
 
 TEST_CASE_FIXTURE(RunFolder, "runs: a resume takes what the user leaves open from the checkpoint") {
-  wishes.learning_rate = 0.003;
-  wishes.precision = Format::f32;
-  wishes.seed = ~std::uint64_t{0};
+  overrides.learning_rate = 0.003;
+  overrides.precision = Format::f32;
+  overrides.seed = ~std::uint64_t{0};
   train("straight");
   train("run", {}, 5);
   // The recipe would now choose another model, batch and rate, as a later version or another machine might.
-  wishes = {.context = 8, .seed = wishes.seed};
+  overrides = {.context = 8, .seed = overrides.seed};
   REQUIRE(job().model.network.config().width != 16);
   TrainingJob edited = job();
   edited.options.clip_norm = 5;
   check_error<ConfigError>([&] { Run(path / "run", edited, {.resume = true}); },
                            {"clip_norm was 1.0 and is now 5.0"});
-  wishes.preset = Preset::classic;
+  overrides.preset = Preset::classic;
   check_error<ConfigError>([&] { train("run", {.resume = true}); }, {"preset"});
-  wishes.preset = Preset::modern;
+  overrides.preset = Preset::modern;
   CHECK(train("run", {.resume = true}).step == 14);
   CHECK((weights("run") == weights("straight")));
 }
@@ -175,8 +175,8 @@ TEST_CASE_FIXTURE(RunFolder, "runs: a second run, a foreign model and the user's
 }
 
 TEST_CASE_FIXTURE(RunFolder, "runs: a timed run resumes with the time that is left") {
-  wishes.steps.reset();
-  wishes.seconds = 1000;
+  overrides.steps.reset();
+  overrides.seconds = 1000;
   TrainingJob timed = job();
   Trainer<float> trainer(timed.model.network, timed.data, timed.options);
   TrainProgress paused = trainer.run({.should_pause = [](const TrainProgress&) { return true; }});

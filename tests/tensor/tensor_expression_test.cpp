@@ -112,6 +112,14 @@ TEST_CASE("operators check shapes anywhere in an expression") {
 #endif
 }
 
+TEST_CASE("a part of a temporary has its own values, and a part of a const tensor's part is checked") {
+  const Tensor<float> a{{1, 2}, {3, 4}};
+  static_assert(std::is_same_v<decltype((a * a).cwiseProduct(a)), Tensor<float>>);
+  static_assert(std::is_same_v<decltype((a * a).view(0, 0, {1, 2})), Tensor<float>>);
+  CHECK(distance((a * a).cwiseQuotient(a), Matrix<float>{{7, 5}, {5, 5.5F}}) == 0);
+  check_error<ShapeError>([&] { return a.topRows(1).row(5).sum(); }, {"row", "[1, 2]"});
+}
+
 TEST_CASE("cross-entropy leaves its logits alone, and gives their gradient apart") {
   Tensor<float> logits(Matrix<float>{{0, std::log(3.0F)}}), d_logits(1, 2);
   const Matrix<float> before = logits;

@@ -106,8 +106,8 @@ TEST_CASE("cleaning: a saved model treats prompts, evaluation text and more trai
     const Cleaning cleaning = {simplify, true, true, 2, 50, true};
     Corpus corpus = corpus_of("風過寒江,月滿樓。\n");
     clean(corpus, cleaning);
-    const RecipeOptions wishes = {.steps = 1, .width = 8, .context = 4};
-    save(prepare_training({corpus, Corpus()}, wishes).model, folder.path);
+    const RecipeOptions overrides = {.steps = 1, .width = 8, .context = 4};
+    save(prepare_training({corpus, Corpus()}, overrides).model, folder.path);
 
     const LanguageModel model = load(folder.path);
     CHECK(model.text.cleaning == cleaning);
@@ -117,7 +117,7 @@ TEST_CASE("cleaning: a saved model treats prompts, evaluation text and more trai
     CHECK(raw.loss.sum == evaluate(model, corpus_of("月满楼。")).loss.sum);
 
     const TrainingJob tuning = prepare_fine_tuning(load(folder.path, {.trainable = true}),
-                                                   {corpus_of("風過滿樓風過"), Corpus()}, wishes);
+                                                   {corpus_of("風過滿樓風過"), Corpus()}, overrides);
     CHECK(tuning.model.tokenizer->size() == model.tokenizer->size());
     CHECK(tuning.model.text.cleaning.characters == simplify);
   }

@@ -44,15 +44,15 @@ TEST_CASE("schedules rise, fall, and are never zero or undefined") {
 
 TEST_CASE("an epoch visits every overlapping window once, and the next has another order") {
   for (const Index tokens : {9, 10, 100, 1033}) {
-    const WindowOrder order(tokens, 8, 4, 1);
+    const SequenceOrder order(tokens, 8, 4, 1);
     std::set<Index> seen, expected;
     for (Index start = 0; start + 8 < tokens; start += 4) expected.insert(start);
     for (Index n = 0; n < order.per_epoch(); ++n) seen.insert(order.start(n));
     CHECK(seen == expected);
-    const WindowOrder shifting(tokens, 8, 0, 1);
+    const SequenceOrder shifting(tokens, 8, 0, 1);
     for (Index n = 0; n < 500; ++n) CHECK(shifting.start(n) + 8 < tokens);
   }
-  const WindowOrder order(10'000, 8, 4, 1);
+  const SequenceOrder order(10'000, 8, 4, 1);
   CHECK(order.start(0) != order.start(order.per_epoch()));
 }
 
@@ -159,7 +159,7 @@ TEST_CASE("documents are wrapped, and a prompt is read but not scored") {
   const TokenStream stream =
       tokenize(corpus, tokenizer, TextFormat().for_documents(Documents::record, tokenizer));
   Batch<float> batch;
-  stream.add_window(0, 7, batch);
+  stream.add_sequence(0, 7, batch);
   CHECK(batch.tokens == std::vector{1, 4, 2, 1, 4, 5, 6});
   CHECK(batch.targets == std::vector{4, 2, ignored_target, ignored_target, ignored_target, 6, 2});
   CHECK(stream.record_starts == std::vector<Index>{0, 3});
@@ -191,7 +191,7 @@ TEST_CASE("a record whose prompt fills the context is dropped, and a long comple
   records.add({"12345678", "x"});  // starts at 10
   records.add({"1", "xxxxxxxxxxxxxxxxxx"});  // at 21
   TrainingJob job = prepare_training({records, records}, {.steps = 40, .width = 8, .context = 8, .batch = 1});
-  const RecordWindows windows(job.data.train, 8);
+  const RecordSequences windows(job.data.train, 8);
   CHECK(windows.starts == std::vector<Index>{0, 8, 21, 29, 37});
   CHECK((windows.dropped == 1 && windows.continued == 2));
   train(job.model.network, job.data, job.options,
@@ -309,9 +309,9 @@ TEST_CASE("a profile charges an operation's time to it, and only on its own thre
   CHECK_FALSE(profile.seconds().contains("elsewhere"));
 }
 
-TEST_CASE("the modern recipe follows the text and the budget, and the user's wishes win") {
-  const auto weights = [](const RecipeOptions& wishes, Index tokens) {
-    return Transformer<float>(make_recipe(wishes, {tokens, 100}).model, Storage{}).parameters().count();
+TEST_CASE("the modern recipe follows the text and the budget, and the user's overrides win") {
+  const auto weights = [](const RecipeOptions& overrides, Index tokens) {
+    return Transformer<float>(make_recipe(overrides, {tokens, 100}).model, Storage{}).parameters().count();
   };
   CHECK(weights({.seconds = 2}, 10'000'000) < weights({.seconds = 2000}, 10'000'000));
   CHECK(weights({.seconds = 2000}, 20'000) < weights({.seconds = 2000}, 10'000'000));

@@ -149,7 +149,7 @@ class Generator {
   /// To read its whole window.
   Index bytes_needed(const Sequence& sequence) const {
     const Index rows = std::clamp<Index>(std::ssize(sequence.unread()), 1, options_.prefill_rows);
-    return sequence.cache_.bytes_to_hold(std::ssize(sequence.window()), rows);
+    return sequence.cache_.bytes_to_hold(std::ssize(sequence.in_context()), rows);
   }
 
   /// Places and memory go to the sequences in the order that they came, and what is left to the kept caches.

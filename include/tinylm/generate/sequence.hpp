@@ -48,7 +48,7 @@ class Sequence {
     check_request(sampling);
     if (options_.constraint) begin_draft();
     result_.seed = seed_;
-    if (prompt_length_ > context_) window_start_ = prompt_length_ - context_;
+    if (prompt_length_ > context_) context_start_ = prompt_length_ - context_;
     check_length();
   }
 
@@ -71,12 +71,12 @@ class Sequence {
   friend class Generator;
 
   /// The tokens that the model sees. The cache holds a prefix of them.
-  std::span<const TokenId> window() const { return std::span(tokens_).subspan(window_start_); }
-  std::span<const TokenId> unread() const { return window().subspan(cache_.size()); }
+  std::span<const TokenId> in_context() const { return std::span(tokens_).subspan(context_start_); }
+  std::span<const TokenId> unread() const { return in_context().subspan(cache_.size()); }
 
   Prefix prefix() const {
-    const bool has_scores = options_.score_prompt && window_start_ == 0;
-    return {options_.cache_scope, window(), cache_, result_.prompt_logprobs,
+    const bool has_scores = options_.score_prompt && context_start_ == 0;
+    return {options_.cache_scope, in_context(), cache_, result_.prompt_logprobs,
             has_scores ? std::optional(options_.logprobs.value_or(0)) : std::nullopt};
   }
 
@@ -127,7 +127,8 @@ class Sequence {
     logits = logits.first(model_.tokenizer->size());  // spare rows of a padded vocabulary have no text
     for (const TokenId id : banned_ids_) logits[id] = banned_logit;
     if (options_.constraint) options_.constraint->mask(draft(), logits);
-    const TokenId id = sampler_->sample(logits, window(), std::max<Index>(prompt_length_ - window_start_, 0));
+    const TokenId id =
+        sampler_->sample(logits, in_context(), std::max<Index>(prompt_length_ - context_start_, 0));
     tokens_.push_back(id);
     result_.ids.push_back(id);
     if (options_.logprobs) result_.logprobs.push_back(logprobs_of(id, model_logits_));
@@ -142,8 +143,8 @@ class Sequence {
     }
     check_length();
     // Every cached key depends on its position and on the tokens before it, so a new window starts afresh.
-    const bool slides = std::ssize(window()) > context_;
-    if (slides) window_start_ = std::ssize(tokens_) - ceil_div(context_, 2);
+    const bool slides = std::ssize(in_context()) > context_;
+    if (slides) context_start_ = std::ssize(tokens_) - ceil_div(context_, 2);
     if (slides || !options_.use_cache) cache_.truncate(0);
   }
 
@@ -251,7 +252,7 @@ class Sequence {
   Index context_;
   std::vector<TokenId> tokens_;  // the prompt, then the output
   Index prompt_length_;
-  Index window_start_ = 0;
+  Index context_start_ = 0;
   KvCache<float> cache_;
   std::uint64_t seed_;
   std::optional<Sampler> sampler_;

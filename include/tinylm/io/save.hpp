@@ -76,11 +76,7 @@ inline void remove_overriding_files(const std::filesystem::path& folder) {
 /// Replaces any model in `folder`, all at once.
 template <class = CompiledIfUsed>
 void save(LanguageModelView model, const std::filesystem::path& folder, const SaveOptions& options = {}) {
-  if (model.network.parameters().has_late_additions()) {
-    throw ConfigError(
-        "the model has parameters that were added after it was made, for which `load` would have no place; ",
-        "keep them in a table of their own, or make them a part of the network");
-  }
+  model.network.parameters().check_has_no_late_additions("saving");
   write_model_folder(folder,
                      {{config_file, config_to_json(model.network.config(), model.text)},
                       {tokenizer_file, tokenizer_to_json(*model.tokenizer)}},
@@ -93,6 +89,7 @@ template <class = CompiledIfUsed>
 std::vector<std::string> export_to_transformers(const LanguageModel& model,
                                                 const std::filesystem::path& folder,
                                                 const SaveOptions& options = {}) {
+  model.network.parameters().check_has_no_late_additions("an export");
   const Format format = options.weights.value_or(detail::format_to_export(model.network.parameters()));
   if (is_quantized(format)) {
     throw ConfigError("transformers would read ", name_of(format),

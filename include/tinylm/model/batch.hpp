@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
+#include "tinylm/core/parts/digest.hpp"
 #include "tinylm/nn/dropout.hpp"
 #include "tinylm/nn/loss.hpp"
 #include "tinylm/nn/segments.hpp"
@@ -35,6 +38,15 @@ struct Batch {
     add(ids);
     targets.insert(targets.end(), next_ids.begin(), next_ids.end());
     return *this;
+  }
+
+  /// Of all that a forward pass reads.
+  std::uint64_t digest() const {
+    const auto bytes = [](auto values) {
+      return std::string_view(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+    };
+    return derive_seed(Digest().add(bytes(std::span(tokens))).add(bytes(segments.positions())).value(),
+                       seed ? *seed + 1 : 0);
   }
 
   void clear() {

@@ -65,7 +65,7 @@ Loss evaluate(const Model<Scalar>& model, const TokenStream& stream, const Evalu
     for (Index i = worker; i < batches; i += workers) {
       batch.clear();
       for (Index w = i * batch_windows; w < std::min((i + 1) * batch_windows, std::ssize(windows)); ++w) {
-        stream.add_window(windows[w].start, windows[w].count, batch);
+        stream.add_sequence(windows[w].start, windows[w].count, batch);
         std::fill_n(batch.targets.end() - windows[w].count, windows[w].overlap, ignored_target);
       }
       losses[i] = model.loss(batch, workspace);

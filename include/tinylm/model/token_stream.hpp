@@ -34,7 +34,7 @@ struct TokenStream {
 
   /// Adds up to `count` tokens from `start` to a batch, each with the next one as its target.
   template <class Scalar>
-  void add_window(Index start, Index count, Batch<Scalar>& batch) const {
+  void add_sequence(Index start, Index count, Batch<Scalar>& batch) const {
     count = std::min(count, size() - 1 - start);
     batch.add(std::span(ids).subspan(start, count));
     for (Index i = start + 1; i <= start + count; ++i)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -41,8 +42,9 @@ class Transformer : public Model<Scalar> {
 
   const HeadPart<Scalar>& head() const { return head_; }
 
-  /// A copy with its weights in another storage.
+  /// A copy with its weights in another storage, which decides for all of them whether they train.
   Transformer converted(Storage storage) const {
+    parameters().check_has_no_late_additions("a copy");
     Transformer copy(config(), storage);
     copy.parameters().allocate();
     for (Index id = 0; id < copy.parameters().size(); ++id)
@@ -69,8 +71,9 @@ class Transformer : public Model<Scalar> {
   void backward(const Batch<Scalar>& batch, Workspace<Scalar>& workspace, View<Scalar> dx,
                 Gradients<Scalar>& gradients) const {
     Activations& saved = workspace.template activations<Activations>();
-    if (!std::exchange(saved.awaits_backward, false))
-      throw InputError("each backward pass needs a call of `forward` just before it");
+    if (std::exchange(saved.forward_pass, std::nullopt) != std::pair(this, batch.digest()))
+      throw InputError(
+          "each backward pass needs a call of `forward` just before it, with the same batch and workspace");
     final_norm_.backward(saved.final_norm, dx, dx, gradients);
     for (Index layer = config().layers - 1; layer >= 0; --layer)
       blocks_[layer].backward(dx, batch.segments, saved.blocks[layer], gradients, batch.seed);
@@ -107,14 +110,15 @@ class Transformer : public Model<Scalar> {
     /// Training keeps one entry for each block. In inference all blocks take turns with the first.
     std::vector<typename BlockPart<Scalar>::Activations> blocks{1};
     typename Norm<Scalar>::Activations final_norm;
-    bool awaits_backward = false;
+    std::optional<std::pair<const Transformer*, std::uint64_t>> forward_pass;  // whose, and of which batch
   };
 
   View<Scalar> run_blocks(const Batch<Scalar>& batch, Workspace<Scalar>& workspace, Pass pass,
                           const DropoutSeed& seed = {}) const {
     if (batch.tokens.empty()) throw InputError("the batch has no tokens");
     Activations& saved = workspace.template activations<Activations>();
-    saved.awaits_backward = pass == Pass::training;
+    saved.forward_pass.reset();
+    if (pass == Pass::training) saved.forward_pass.emplace(this, batch.digest());
     if (pass == Pass::training) saved.blocks.resize(config().layers);
     Tensor<Scalar>& x = workspace.hidden;
     x.resize(std::ssize(batch.tokens), config().width);

@@ -77,7 +77,7 @@ class Attention {
     }
     if (rotary_) rotary_->forward(segments.positions(), queries_and_keys(saved));
     heads_.forward({queries(saved), keys(saved), values(saved)}, segments,
-                   segments.own_cache_format.value_or(default_cache_format(qkv_.format())), saved.heads);
+                   segments.own_cache_format.value_or(activation_format(qkv_.format())), saved.heads);
     output_.forward(saved.heads.output, y);
   }
 

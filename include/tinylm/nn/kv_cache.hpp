@@ -7,6 +7,7 @@
 
 #include "tinylm/nn/cache/kv_view.hpp"
 #include "tinylm/nn/cache/layout.hpp"
+#include "tinylm/tensor/formats/weight_format.hpp"
 
 namespace tinylm {
 
@@ -21,7 +22,8 @@ class KvCache {
   static constexpr Index page_size = PageTable<Scalar>::page_size;
 
   explicit KvCache(KvLayout layout) : layout_(std::move(layout)) {
-    if (layout_.format == Format::int8) throw ConfigError("a KV cache is f32 or bf16, not int8");
+    if (is_quantized(layout_.format))
+      throw ConfigError("a KV cache is f32 or bf16, not ", name_of(layout_.format));
     for (const KvShape& layer : layout_.layers) {
       const Index head_cells = KvView<Scalar>::cells_needed(layout_.format, layer.head_size);
       layer_places_.push_back(place(layer.window, layer.heads, head_cells));

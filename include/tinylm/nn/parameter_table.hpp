@@ -25,7 +25,7 @@ class ParameterTable {
   explicit ParameterTable(Storage storage = {}) : storage_(checked(storage)) {}
 
   /// Takes no memory yet. The reference stays valid for as long as the table lives, even if the table moves.
-  /// What is added after `allocate` or `freeze` is trainable, whatever the others are.
+  /// What is added after `allocate` is trainable, whatever the others are.
   Parameter<Scalar>& add(std::string name, Role role, Shape shape, Index fan_in = 0) {
     if (shape.rows <= 0 || shape.cols <= 0) throw ShapeError(name, ": a weight cannot have shape ", shape);
     has_late_additions_ = adds_trainable_;
@@ -53,7 +53,7 @@ class ParameterTable {
   /// An empty cache for one sequence, with a place for each layer of this table.
   KvCache<Scalar> make_cache(std::optional<Format> format = {}) const {
     KvLayout layout = cache_layout_;
-    layout.format = format.value_or(default_cache_format(storage_.format));
+    layout.format = format.value_or(activation_format(storage_.format));
     return KvCache<Scalar>(std::move(layout));
   }
 
@@ -68,17 +68,17 @@ class ParameterTable {
     }
     make_room(added);
     adds_trainable_ = true;
+    if (size() > 0) storage_.trainable = trainable_count() > 0;
     return std::ssize(added);
   }
 
   /// Freezes the parameters that `selects` accepts, and by default all. A matrix loses its master copy, and
-  /// so stays rounded to the format of its products.
+  /// so stays rounded to the format of its products. A layer's constructor may call it for its own.
   void freeze(const std::function<bool(const Parameter<Scalar>&)>& selects = {}) {
     change_trainable([&](const Parameter<Scalar>& parameter) {
       return Storage{storage_.format, selects && !selects(parameter), storage_.granularity};
     });
-    storage_.trainable = trainable_count() > 0;
-    adds_trainable_ = true;
+    if (adds_trainable_) storage_.trainable = trainable_count() > 0;
   }
 
   /// A trainable storage changes the format of the products, for the parameters that train. Any other freezes
@@ -95,8 +95,17 @@ class ParameterTable {
     storage_ = storage;
   }
 
-  /// Whether parameters were added after the others had their values.
-  bool has_late_additions() const { return has_late_additions_; }
+  /// For what builds the network anew, which would have no place for parameters that were added from outside.
+  void check_has_no_late_additions(const char* operation) const {
+    if (!has_late_additions_) return;
+    throw ConfigError(operation, " would lose the parameters that were added after the model was made; ",
+                      "keep them in a table of their own, or make them a part of the network");
+  }
+
+  void check_has_size(Index known, const char* user) const {
+    if (known != size())
+      throw ConfigError("'", entries_.back()->name, "' was added after ", user, " was made");
+  }
 
   Index size() const { return std::ssize(entries_); }
   Parameter<Scalar>& operator[](Index id) { return *entries_[id]; }

@@ -17,12 +17,12 @@
 namespace tinylm {
 
 /// How likely each token is to be drawn.
-struct ShortlistOdds {
+struct SamplingOdds {
   std::vector<float> frequency;  // its share of the text
   std::vector<float> chance;
 
   /// `counts` of each token in the training text. About `size` tokens are drawn.
-  ShortlistOdds(std::span<const Index> counts, Index size) {
+  SamplingOdds(std::span<const Index> counts, Index size) {
     const auto total = static_cast<double>(std::reduce(counts.begin(), counts.end(), std::ssize(counts)));
     for (const Index count : counts) frequency.push_back(static_cast<float>((count + 1.0) / total));
     // Chances follow the frequency to the power ¾, up to 1. Bisection finds the factor that gives `size`.
@@ -72,7 +72,7 @@ class SampledSoftmax : public HeadLoss<Scalar> {
     std::vector<TokenId> targets;  // as places
   };
 
-  static void draw(const ShortlistOdds& odds, std::span<const TokenId> targets, Random random, List& list) {
+  static void draw(const SamplingOdds& odds, std::span<const TokenId> targets, Random random, List& list) {
     const Index vocab_size = std::ssize(odds.chance);
     constexpr TokenId unlisted = -1;
     list.places.assign(vocab_size, unlisted);
@@ -123,7 +123,7 @@ class SampledSoftmax : public HeadLoss<Scalar> {
     return loss;
   }
 
-  ShortlistOdds odds_;
+  SamplingOdds odds_;
 };
 
 }  // namespace tinylm

@@ -90,6 +90,7 @@ class Run {
   /// The settings of the run: the job's, or those of the one to resume.
   template <class Network>
   nlohmann::json settle(TrainingJobOf<Network>& job) const {
+    job.model.network.parameters().check_has_no_late_additions("a run");
     const std::optional<nlohmann::json> settings =
         options_.resume ? detail::settings_in(folder_) : std::nullopt;
     if (!settings) return run_settings(job);

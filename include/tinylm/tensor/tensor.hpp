@@ -40,7 +40,7 @@ class TensorView : public detail::Assignable<Eigen::Map<Matrix<Scalar>, Eigen::U
 
   auto view(Index first_row, Index first_col, Shape shape) const {
     detail::check_inside("view", first_row, first_col, shape, shape_of(*this));
-    return Map::block(first_row, first_col, shape.rows, shape.cols);
+    return detail::Assignable(Map::block(first_row, first_col, shape.rows, shape.cols));
   }
 
   using Map::diagonal;
@@ -162,6 +162,29 @@ class Tensor : public TensorView<Scalar> {
   TINYLM_PART(middleCols)
   TINYLM_PART(rightCols)
 #undef TINYLM_PART
+
+  auto view(Index first_row, Index first_col, Shape shape) & {
+    return Base::view(first_row, first_col, shape);
+  }
+  auto view(Index first_row, Index first_col, Shape shape) const& {
+    return Base::view(first_row, first_col, shape);
+  }
+  Tensor view(Index first_row, Index first_col, Shape shape) && {
+    return Base::view(first_row, first_col, shape);
+  }
+
+  // NOLINTBEGIN(readability-identifier-naming)
+  template <class Other>
+  auto cwiseProduct(Other&& other) const& {
+    return Base::cwiseProduct(std::forward<Other>(other));
+  }
+  Tensor cwiseProduct(const auto& other) && { return Base::cwiseProduct(other); }
+  template <class Other>
+  auto cwiseQuotient(Other&& other) const& {
+    return Base::cwiseQuotient(std::forward<Other>(other));
+  }
+  Tensor cwiseQuotient(const auto& other) && { return Base::cwiseQuotient(other); }
+  // NOLINTEND(readability-identifier-naming)
 
   /// A local variable with arbitrary contents, which costs no allocation after the first time.
   static Tensor scratch(Index rows, Index cols) { return Tensor(Buffer<Scalar>::scratch(), rows, cols); }

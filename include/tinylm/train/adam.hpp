@@ -63,6 +63,7 @@ class Adam {
   /// Applies scale · gradients and leaves them zero. Each block is updated and repacked while in the cache.
   void step(Gradients<Scalar>& gradients, double rate, double scale = 1) {
     const Timed timed("Adam");
+    table_.check_has_size(std::ssize(mean_), "this optimizer");
     const auto steps = static_cast<double>(++steps_);
     const auto beta1 = static_cast<Scalar>(options_.beta1);
     const auto beta2 = static_cast<Scalar>(options_.beta2);

@@ -14,6 +14,7 @@ Network with_options(Network old, const ModelOptions& options) {
   using Scalar = typename Network::Scalar;
   old.parameters().check_trainable("fine-tuning");
   if (old.config() == Config(options)) return old;
+  old.parameters().check_has_no_late_additions("changing the options");
   Network changed(options, old.parameters().storage());
   changed.parameters().allocate();
   for (Index id = 0; id < changed.parameters().size(); ++id) {
@@ -56,31 +57,31 @@ inline TrainOptions fine_tuning_options(const Config& config, const Dataset& dat
   return options;
 }
 
-/// Continues a model that was loaded as trainable. Of `wishes`, what describes a new model has no effect.
+/// Continues a model that was loaded as trainable. Of `overrides`, what describes a new model has no effect.
 /// A character vocabulary grows by the corpus's new characters, and the text format becomes the corpus's.
 /// A corpus that was not cleaned yet is rewritten as the model's was.
 template <class Network = Transformer<float>>
 TrainingJobOf<Network> prepare_fine_tuning(LanguageModelOf<Network> model, CorpusSplit split,
-                                           const RecipeOptions& wishes) {
+                                           const RecipeOptions& overrides) {
   for (Corpus* part : {&split.train, &split.valid}) {
     if (part->cleaning == Cleaning()) clean(*part, Cleaning().with_rewriting_of(model.text.cleaning));
   }
   if (const auto* characters = dynamic_cast<const CharTokenizer*>(model.tokenizer.get())) {
     model.tokenizer = std::make_shared<CharTokenizer>(characters->extended(split.train.text()));
   }
-  model.text = format_for(split.train, model.text, *model.tokenizer, wishes);
-  Dataset data = tokenize(std::move(split), *model.tokenizer, model.text, wishes.parse_special);
+  model.text = format_for(split.train, model.text, *model.tokenizer, overrides);
+  Dataset data = tokenize(std::move(split), *model.tokenizer, model.text, overrides.parse_special);
 
   const Config config = model.network.config();
   Recipe recipe = {.training = fine_tuning_options(config, data)};
-  const auto overrides = [wishes](Recipe& changed) {
+  const auto apply = [overrides](Recipe& changed) {
     const ModelOptions fixed = changed.model;
-    wishes.apply_to(changed);
+    overrides.apply_to(changed);
     changed.model = fixed;
-    changed.model.dropout = wishes.dropout.value_or(fixed.dropout);
+    changed.model.dropout = overrides.dropout.value_or(fixed.dropout);
   };
   recipe.model = config;
-  overrides(recipe);
+  apply(recipe);
   check_split(data, config.checked_context(recipe.training.context));
 
   recipe.model.vocab_size = std::max(config.vocab_size, model.tokenizer->size());
@@ -88,7 +89,7 @@ TrainingJobOf<Network> prepare_fine_tuning(LanguageModelOf<Network> model, Corpu
   return {{with_options(std::move(model.network), recipe.model), model.tokenizer, model.text},
           std::move(data),
           recipe.training,
-          Choices{std::nullopt, overrides, recipe}};
+          Choices{std::nullopt, apply, recipe}};
 }
 
 }  // namespace tinylm

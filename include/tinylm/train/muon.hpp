@@ -70,6 +70,7 @@ class Muon {
   /// As Adam::step, with Adam's rate, at which the weights also decay.
   void step(Gradients<Scalar>& gradients, double rate, double scale = 1) {
     const Timed timed("Muon");
+    table_.check_has_size(parameters_, "this optimizer");
     const auto beta = static_cast<Scalar>(options_.momentum);
     parallel_for(std::ssize(momenta_), [&](Index i) {
       auto& [id, momentum] = momenta_[i];
@@ -104,6 +105,7 @@ class Muon {
   ParameterTable<Scalar>& table_;
   MuonOptions options_;
   double weight_decay_;
+  Index parameters_ = table_.size();
   std::vector<Momentum> momenta_;
 };
 

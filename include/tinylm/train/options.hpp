@@ -14,7 +14,7 @@ struct TrainOptions {
   Index most_steps = Index{1} << 40;   // ends a timed run sooner
   Index batch = 32;                    // windows in a step
   Index context = 0;                   // tokens in a window; 0: the model's
-  Index stride = 0;                    // see WindowOrder
+  Index stride = 0;                    // see SequenceOrder
   Index shortlist = 0;                 // score about this many tokens of the vocabulary in a step; 0: all
   Schedule schedule = {};
   AdamOptions adam = {};

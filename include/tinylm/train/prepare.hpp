@@ -1,4 +1,4 @@
-// From a corpus and the user's wishes to a model and the ids to train it on.
+// From a corpus and the user's overrides to a model and the ids to train it on.
 #pragma once
 
 #include <algorithm>
@@ -82,13 +82,13 @@ LanguageModel make_model(const Recipe& recipe, std::shared_ptr<const Tokenizer> 
 
 /// How a model whose format is `start` is to be trained on `corpus`.
 inline TextFormat format_for(const Corpus& corpus, const TextFormat& start, const Tokenizer& tokenizer,
-                             const RecipeOptions& wishes) {
-  TextFormat format = wishes.text_format.value_or(start);
-  if (!wishes.text_format || !wishes.end_token.empty()) {
-    format = format.for_documents(corpus.plain_documents(), tokenizer, wishes.end_token);
+                             const RecipeOptions& overrides) {
+  TextFormat format = overrides.text_format.value_or(start);
+  if (!overrides.text_format || !overrides.end_token.empty()) {
+    format = format.for_documents(corpus.plain_documents(), tokenizer, overrides.end_token);
   }
   // Running text that marks its own ends teaches the model to stop there.
-  const bool marks_ends = wishes.parse_special && !wishes.text_format && format.end_ids.empty() &&
+  const bool marks_ends = overrides.parse_special && !overrides.text_format && format.end_ids.empty() &&
                           has_own_layout(tokenizer) && corpus.text().find("<eos>") != std::string_view::npos;
   if (marks_ends) format.end_ids = {*tokenizer.find_special("<eos>")};
   format.documents = corpus.plain_documents();
@@ -109,27 +109,27 @@ inline Dataset tokenize(CorpusSplit split, const Tokenizer& tokenizer, const Tex
 /// A part that we held out must fill a window, or its loss would say little.
 inline void check_split(const Dataset& data, Index context) {
   if (data.train.has_prompts())
-    return static_cast<void>(RecordWindows(data.train, context));  // which may refuse
-  check_holds_a_window("training", data.train.size(), context, "use more text or a smaller `context`");
+    return static_cast<void>(RecordSequences(data.train, context));  // which may refuse
+  check_holds_a_sequence("training", data.train.size(), context, "use more text or a smaller `context`");
   if (!data.is_held_out) return;
-  check_holds_a_window("validation", data.valid.size(), context,
-                       "use a smaller `context`, or another `valid_fraction`");
+  check_holds_a_sequence("validation", data.valid.size(), context,
+                         "use a smaller `context`, or another `valid_fraction`");
 }
 
 /// A new model. Without a `tokenizer`, one is built from the training text.
 template <class Network = Transformer<float>>
-TrainingJobOf<Network> prepare_training(CorpusSplit split, const RecipeOptions& wishes,
+TrainingJobOf<Network> prepare_training(CorpusSplit split, const RecipeOptions& overrides,
                                         std::shared_ptr<const Tokenizer> tokenizer = {}) {
   if (!tokenizer)
-    tokenizer = train_tokenizer(split.train, wishes.bpe_size.value_or(default_bpe_size(wishes.preset)));
-  const TextFormat format = format_for(split.train, {}, *tokenizer, wishes);
-  Dataset data = tokenize(std::move(split), *tokenizer, format, wishes.parse_special);
+    tokenizer = train_tokenizer(split.train, overrides.bpe_size.value_or(default_bpe_size(overrides.preset)));
+  const TextFormat format = format_for(split.train, {}, *tokenizer, overrides);
+  Dataset data = tokenize(std::move(split), *tokenizer, format, overrides.parse_special);
   const Recipe recipe = make_recipe(
-      wishes, {std::max<Index>(data.train.size(), 1), tokenizer->size(), context_for_records(data.train)});
+      overrides, {std::max<Index>(data.train.size(), 1), tokenizer->size(), context_for_records(data.train)});
   check_split(data, Config(recipe.model).context);
   Network network(recipe.model, recipe.init);
-  Choices choices = {wishes.preset,
-                     [wishes](Recipe& other) { wishes.apply_to(other); },
+  Choices choices = {overrides.preset,
+                     [overrides](Recipe& other) { overrides.apply_to(other); },
                      {network.config(), recipe.init, recipe.training}};
   return {{std::move(network), tokenizer, format}, std::move(data), recipe.training, std::move(choices)};
 }
@@ -142,10 +142,10 @@ struct TrainedModel {
 
 /// Everything at once: holds some text out, builds a vocabulary from the rest, and trains a new model.
 template <class Network = Transformer<float>>
-TrainedModel<Network> train(Corpus corpus, const RecipeOptions& wishes = {},
+TrainedModel<Network> train(Corpus corpus, const RecipeOptions& overrides = {},
                             const TrainCallbacks& callbacks = {}) {
   const AwakeClock clock;
-  auto job = prepare_training<Network>(hold_out(std::move(corpus), wishes.valid_fraction), wishes);
+  auto job = prepare_training<Network>(hold_out(std::move(corpus), overrides.valid_fraction), overrides);
   const TrainProgress progress =
       Trainer<float>(job.model.network, job.data, job.options, clock).run(callbacks);
   return {std::move(job.model), progress};

@@ -6,8 +6,8 @@
 #include "tinylm/nn/sampled_softmax.hpp"
 #include "tinylm/train/accumulator.hpp"
 #include "tinylm/train/options.hpp"
-#include "tinylm/train/parts/record_windows.hpp"
-#include "tinylm/train/parts/windows.hpp"
+#include "tinylm/train/parts/record_sequences.hpp"
+#include "tinylm/train/parts/sequence_order.hpp"
 
 namespace tinylm {
 
@@ -22,10 +22,10 @@ class TrainingStep {
       : text_(text),
         options_(options),
         context_(network.model.config().checked_context(options.context)),
-        record_windows_(RecordWindows(text, context_).starts),
+        record_windows_(RecordSequences(text, context_).starts),
         windows_(text.has_prompts()
-                     ? WindowOrder(std::ssize(record_windows_) + 1, 1, 1, derive_seed(options.seed, 1))
-                     : WindowOrder(text.size(), context_, options.stride, derive_seed(options.seed, 1))),
+                     ? SequenceOrder(std::ssize(record_windows_) + 1, 1, 1, derive_seed(options.seed, 1))
+                     : SequenceOrder(text.size(), context_, options.stride, derive_seed(options.seed, 1))),
         workers_(choose_workers(network.model, options)),
         micro_batches_(count_micro_batches(network.model.config())),
         accumulator_(network.backward, workers_),
@@ -60,7 +60,7 @@ class TrainingStep {
   void fill(Batch<Scalar>& batch, Index step, Index part) const {
     const Index first = step * options_.batch + options_.batch * part / micro_batches_;
     const Index end = step * options_.batch + options_.batch * (part + 1) / micro_batches_;
-    for (Index n = first; n < end; ++n) text_.add_window(window_start(n), context_, batch);
+    for (Index n = first; n < end; ++n) text_.add_sequence(window_start(n), context_, batch);
     batch.seed = derive_seed(derive_seed(options_.seed, 2), first);
     if (sampled_loss_) batch.loss = &*sampled_loss_;
   }
@@ -110,7 +110,7 @@ class TrainingStep {
   TrainOptions options_;
   Index context_;
   std::vector<Index> record_windows_;
-  WindowOrder windows_;
+  SequenceOrder windows_;
   Index workers_;
   Index micro_batches_;
   GradientAccumulator<Scalar> accumulator_;

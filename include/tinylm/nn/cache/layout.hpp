@@ -34,9 +34,4 @@ struct KvLayout {
   bool operator==(const KvLayout&) const = default;
 };
 
-/// Keys and values are rounded as the weights are, but not below bf16.
-inline Format default_cache_format(Format of_weights) {
-  return of_weights == Format::f32 ? Format::f32 : Format::bf16;
-}
-
 }  // namespace tinylm

@@ -9,18 +9,18 @@
 
 namespace tinylm {
 
-/// A small Qwen3 under Muon. The user's wishes are applied before each choice, so that it follows them, and
-/// after the last, so that they win.
+/// A small Qwen3 under Muon. The user's overrides are applied before each choice, so that it follows them,
+/// and after the last, so that they win.
 class ModernRecipe {
  public:
-  ModernRecipe(const RecipeOptions& wishes, TextSize text) : wishes_(wishes), text_(text) {
+  ModernRecipe(const RecipeOptions& overrides, TextSize text) : overrides_(overrides), text_(text) {
     for (const auto choose : {&ModernRecipe::choose_windows, &ModernRecipe::choose_size,
                               &ModernRecipe::choose_batch, &ModernRecipe::choose_rate,
                               &ModernRecipe::choose_regularization, &ModernRecipe::choose_head_rate}) {
-      wishes_.apply_to(recipe_);
+      overrides_.apply_to(recipe_);
       (this->*choose)();
     }
-    wishes_.apply_to(recipe_);
+    overrides_.apply_to(recipe_);
   }
 
   const Recipe& recipe() const { return recipe_; }
@@ -68,18 +68,18 @@ class ModernRecipe {
     shape.width = size.width;
     shape.layers = size.layers;
     shape.heads = shape.kv_heads = 0;  // stays 0 unless the user chose it
-    wishes_.apply_to(recipe_);
+    overrides_.apply_to(recipe_);
     // Heads of about 32 features, and of an even number, which rotary positions need.
     const Index sharing = std::max<Index>(shape.kv_heads, 1);
     if (shape.heads <= 0) {
       shape.heads = round_up(std::clamp<Index>(shape.width / 32, 1, 1024), sharing);
       while (shape.heads > sharing && shape.width % (2 * shape.heads) != 0) shape.heads -= sharing;
     }
-    if (!wishes_.width) shape.width = round_up(shape.width, 2 * shape.heads);
+    if (!overrides_.width) shape.width = round_up(shape.width, 2 * shape.heads);
     shape.kv_heads = ceil_div(shape.heads, 4);
     while (shape.heads % shape.kv_heads != 0) ++shape.kv_heads;
     shape.hidden = round_up(std::max<Index>(shape.width, 1) * 3 / 2, 32);
-    wishes_.apply_to(recipe_);
+    overrides_.apply_to(recipe_);
   }
 
   /// A timed run has about as many tokens in a step as it has steps.
@@ -108,7 +108,7 @@ class ModernRecipe {
 
   /// A tied head is the embedding too.
   void choose_head_rate() {
-    if (model().tied_head) training().adam.head_rate = wishes_.embedding_rate.value_or(2);
+    if (model().tied_head) training().adam.head_rate = overrides_.embedding_rate.value_or(2);
   }
 
   double usual_rate() {
@@ -154,7 +154,7 @@ class ModernRecipe {
     const double slowness = is_bf16 && instruction_set().has_dot_product(Format::bf16) ? 1
                             : instruction_set().name.starts_with("avx512")             ? 1.6
                                                                                        : 3;
-    const Index cores = std::min(useful_cores(), wishes_.batch.value_or(useful_cores()));
+    const Index cores = std::min(useful_cores(), overrides_.batch.value_or(useful_cores()));
     return *training().seconds * static_cast<double>(cores) / (slowness * seconds);
   }
 
@@ -172,7 +172,7 @@ class ModernRecipe {
   ModelOptions& model() { return recipe_.model; }
   TrainOptions& training() { return recipe_.training; }
 
-  const RecipeOptions& wishes_;
+  const RecipeOptions& overrides_;
   TextSize text_;
   Recipe recipe_ = {
       .model = {.positions = PositionKind::rotary,

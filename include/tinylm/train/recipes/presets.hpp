@@ -8,14 +8,14 @@ namespace tinylm {
 inline Index default_bpe_size(Preset preset) { return preset == Preset::base ? 32000 : 0; }
 
 /// The model of the tutorials, as PyTorch would train it by default.
-inline Recipe classic_recipe(const RecipeOptions& wishes) {
+inline Recipe classic_recipe(const RecipeOptions& overrides) {
   Recipe recipe;
-  wishes.apply_to(recipe);
-  recipe.training.stride = wishes.stride.value_or(ceil_div(recipe.model.context, 2));
+  overrides.apply_to(recipe);
+  recipe.training.stride = overrides.stride.value_or(ceil_div(recipe.model.context, 2));
   return recipe;
 }
 
-inline Recipe base_recipe(const RecipeOptions& wishes) {
+inline Recipe base_recipe(const RecipeOptions& overrides) {
   Recipe recipe = {.model = {.width = 512,
                              .heads = 8,
                              .layers = 6,
@@ -29,15 +29,15 @@ inline Recipe base_recipe(const RecipeOptions& wishes) {
                                              .final_rate = 1e-6,
                                              .warmup_fraction = 0.05},
                                 .adam = {.beta2 = 0.95, .weight_decay = 0.1}}};
-  wishes.apply_to(recipe);
+  overrides.apply_to(recipe);
   return recipe;
 }
 
-inline Recipe make_recipe(const RecipeOptions& wishes, TextSize text) {
-  if (wishes.heads) check_count("heads", *wishes.heads, 1, 1024);
-  Recipe recipe = wishes.preset == Preset::classic ? classic_recipe(wishes)
-                  : wishes.preset == Preset::base  ? base_recipe(wishes)
-                                                   : ModernRecipe(wishes, text).recipe();
+inline Recipe make_recipe(const RecipeOptions& overrides, TextSize text) {
+  if (overrides.heads) check_count("heads", *overrides.heads, 1, 1024);
+  Recipe recipe = overrides.preset == Preset::classic ? classic_recipe(overrides)
+                  : overrides.preset == Preset::base  ? base_recipe(overrides)
+                                                      : ModernRecipe(overrides, text).recipe();
   recipe.model.vocab_size = text.vocab_size;
   return recipe;
 }

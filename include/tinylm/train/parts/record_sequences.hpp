@@ -22,12 +22,12 @@ inline Index context_for_records(const TokenStream& text) {
 
 /// A window starts at each record, so no completion loses its prompt. Further ones take the rest of a long
 /// completion.
-struct RecordWindows {
+struct RecordSequences {
   std::vector<Index> starts;
   Index dropped = 0;    // records whose prompt fills the context, so that there is nothing to learn
   Index continued = 0;  // records that need several windows
 
-  RecordWindows(const TokenStream& text, Index context) {
+  RecordSequences(const TokenStream& text, Index context) {
     if (text.edition == Edition::first) {
       starts = text.record_starts;
       return;

@@ -11,8 +11,8 @@
 namespace tinylm {
 
 /// A window is `context` tokens and the target after the last of them.
-inline void check_holds_a_window(std::string_view split, Index tokens, Index context,
-                                 std::string_view remedy) {
+inline void check_holds_a_sequence(std::string_view split, Index tokens, Index context,
+                                   std::string_view remedy) {
   if (tokens <= context) {
     throw InputError("the ", split, " text is too short: it has ", tokens, " tokens, and a context of ",
                      context, " needs at least ", context + 1, "; ", remedy);
@@ -21,16 +21,16 @@ inline void check_holds_a_window(std::string_view split, Index tokens, Index con
 
 /// The order in which training reads a text: every window once an epoch, shuffled. The n-th window is a
 /// function of n and the seed, so there is no state to store, and any thread can ask for any of them.
-class WindowOrder {
+class SequenceOrder {
  public:
   /// Windows start every `stride` tokens, so they overlap if that is less than `context`. With a stride of 0
   /// they lie end to end, and each epoch cuts the text at other places.
-  WindowOrder(Index tokens, Index context, Index stride, std::uint64_t seed)
+  SequenceOrder(Index tokens, Index context, Index stride, std::uint64_t seed)
       : last_start_(tokens - context - 1),
         stride_(stride > 0 ? stride : context),
         shifts_(stride == 0),
         seed_(seed) {
-    check_holds_a_window("training", tokens, context, "use more text or a smaller context");
+    check_holds_a_sequence("training", tokens, context, "use more text or a smaller context");
     check_count("stride", stride, 0);
   }
 
