@@ -1,7 +1,12 @@
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 4.4)
 file(READ include/tinylm/core/version.hpp version)
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
 project(tinylm VERSION ${version} LANGUAGES CXX)
+
+# Cross compilers come later, and the one that tests Arm is still 15.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16 AND NOT CMAKE_CROSSCOMPILING)
+  message(FATAL_ERROR "tinylm needs GCC 16, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}")
+endif()
 
 option(TINYLM_PROGRAMS "Build the programs, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TINYLM_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
@@ -13,6 +18,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # we have none, and the scan would read every source twice
 include(include/cmake/fetch.cmake)
 include(include/cmake/dependencies.cmake)
 
@@ -23,7 +29,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   set(include_kind SYSTEM)  # so that another project's choice of warnings does not judge our headers
 endif()
 target_include_directories(tinylm ${include_kind} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_compile_features(tinylm INTERFACE cxx_std_20)
+target_compile_features(tinylm INTERFACE cxx_std_23)
 # An installed tinylm looks for them anew, on the machine where it is used.
 target_link_libraries(tinylm INTERFACE "$<BUILD_INTERFACE:${tinylm_dependencies}>")
 

@@ -10,16 +10,16 @@ constexpr Index rounds = 1 << 20;
 constexpr int chains = 14;  // independent sums: more than latency × ports, and few enough for 16 registers
 
 /// Defines a function that issues one instruction on registers, and returns the operations done.
-#define TINYLM_DEFINE_PEAK(name, features, bytes, instruction, operations_per_lane)                 \
-  __attribute__((target(features))) double name() {                                                 \
-    using Vector = float __attribute__((vector_size(bytes)));                                       \
-    Vector sums[chains] = {};                                                                       \
-    const Vector operand = Vector{} + 0.3F;                                                         \
-    for (Index round = 0; round < rounds; ++round) {                                                \
-      TINYLM_UNROLL                                                                                 \
-      for (Vector & sum : sums) asm volatile(instruction " %1, %1, %0" : "+x"(sum) : "x"(operand)); \
-    }                                                                                               \
-    return rounds * chains * ((bytes) / 4.0) * (operations_per_lane);                               \
+#define TINYLM_DEFINE_PEAK(name, features, bytes, instruction, operations_per_lane)                \
+  __attribute__((target(features))) double name() {                                                \
+    using Vector = float __attribute__((vector_size(bytes)));                                      \
+    Vector sums[chains] = {};                                                                      \
+    const Vector operand = Vector{} + 0.3F;                                                        \
+    for (Index round = 0; round < rounds; ++round) {                                               \
+      TINYLM_UNROLL                                                                                \
+      for (Vector& sum : sums) asm volatile(instruction " %1, %1, %0" : "+x"(sum) : "x"(operand)); \
+    }                                                                                              \
+    return rounds * chains * ((bytes) / 4.0) * (operations_per_lane);                              \
   }
 
 #if defined(__x86_64__)

@@ -4,10 +4,6 @@ target_compile_options(tinylm_warnings INTERFACE -Wall -Wextra -Wpedantic $<$<BO
 add_library(tinylm_flags INTERFACE)
 target_link_libraries(tinylm_flags INTERFACE tinylm::compiled CLI11::CLI11 tinylm_warnings)
 target_include_directories(tinylm_flags INTERFACE programs)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)
-  # False alarms in its own AVX-512 header. A precompiled header forgets shape.hpp's guard against them.
-  target_compile_options(tinylm_flags INTERFACE -Wno-uninitialized -Wno-maybe-uninitialized)
-endif()
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-march=native TINYLM_HAS_MARCH_NATIVE)
 if(TINYLM_NATIVE AND TINYLM_HAS_MARCH_NATIVE AND NOT CMAKE_CROSSCOMPILING)

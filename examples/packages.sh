@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # Sourced by the scripts that set a machine up.
 
-library_packages=(g++ cmake ninja-build libeigen3-dev libutfcpp-dev nlohmann-json3-dev libutf8proc-dev libcli11-dev
-                  libopencc-dev)
+# GCC 16 and CMake 4.4 must be there already.
+library_packages=(ninja-build libeigen3-dev libutfcpp-dev nlohmann-json3-dev libutf8proc-dev libcli11-dev libopencc-dev)
 # The server, and what the tests run.
 test_packages=(libcpp-httplib-dev pkgconf doctest-dev git strace locales)
 

@@ -1,5 +1,5 @@
 // Trains a model on a text file for ten seconds, then lets it write.
-//   g++ -std=c++20 -O2 -march=native -Iinclude -I/usr/include/eigen3 examples/train_and_generate.cpp
+//   g++ -std=c++23 -O2 -march=native -Iinclude -I/usr/include/eigen3 examples/train_and_generate.cpp
 //   ./a.out poems.txt 春风
 #include <iostream>
 #include <tinylm/tinylm.hpp>

@@ -37,7 +37,7 @@ TEST_CASE("only core/system includes the operating system's headers") {
     std::istringstream lines(entry.is_directory() ? "" : contents(entry.path()));
     for (std::string line; std::getline(lines, line);) {
       if (!line.starts_with("#include <") || !line.ends_with(".h>")) continue;
-      if (std::count(others.begin(), others.end(), line.substr(line.find('<'))) > 0) continue;
+      if (std::ranges::contains(others, line.substr(line.find('<')))) continue;
       INFO(entry.path().string(), ": ", line);
       CHECK(entry.path().parent_path().filename() == "system");
       ++system_headers;

@@ -6,23 +6,25 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/examples/packages.sh"
+source "$root/tests/toolchains.sh"
 name=${1:?"usage: $0 address|thread|arm [CMAKE_ARGUMENT...]"}
 build=$root/build/$name
 packages=() options=() type=Emulate flags="-O2 -DNDEBUG" emulator=
 
 case $name in
   address)
-    packages=(clang-16 libclang-rt-16-dev libomp-16-dev)
-    options=(-DCMAKE_CXX_COMPILER=clang++-16)
+    packages=(clang-22 libclang-rt-22-dev libomp-22-dev)
+    options=(-DCMAKE_CXX_COMPILER=clang++-22 "-DCMAKE_EXE_LINKER_FLAGS=${clang_link_flags[*]}")
     # The check of virtual tables writes to pipes, which would upset the tests that count a program's writes.
-    type=Sanitize flags="-fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all" ;;
+    type=Sanitize flags="${clang_flags[*]} -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all" ;;
   thread)
     export TSAN_OPTIONS=suppressions=$root/tests/thread_sanitizer.supp
     type=Sanitize flags=-fsanitize=thread ;;
   arm)
-    packages=(g++-aarch64-linux-gnu qemu-user)
-    options=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++)
-    emulator="qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu neoverse-n1" ;;
+    packages=(qemu-user)
+    install_arm_compiler "$root/build/arm-compiler"
+    options=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 "-DCMAKE_CXX_COMPILER=$arm_compiler")
+    emulator="qemu-aarch64 -L $("$arm_compiler" -print-sysroot) -cpu neoverse-n1" ;;
   *) echo "unknown platform '$name'" >&2 && exit 2 ;;
 esac
 

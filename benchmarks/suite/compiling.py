@@ -11,7 +11,7 @@ from suite.runs import output_of
 from suite.setup import Blocks, Missing, Setup
 
 EIGEN = Path("/usr/include/eigen3")
-COMPILER = ("g++", "-std=c++20", "-O2", "-I", ROOT / "include", "-isystem", EIGEN)
+COMPILER = ("g++", "-std=c++23", "-O2", "-I", ROOT / "include", "-isystem", EIGEN)
 YARDSTICK = "a file that multiplies two Eigen matrices"
 EIGEN_PRODUCT = """#include <Eigen/Dense>
 #include <iostream>

@@ -36,10 +36,10 @@ inline std::string decimal(std::string number) {
 /// To be called once all flags are added.
 inline void take_values_as_typed(CLI::App& app) {
   for (CLI::App* command : app.get_subcommands({})) take_values_as_typed(*command);
-  for (CLI::Option* flag : app.get_options()) {
-    if (flag->get_expected_max() != 1 && flag->get_type_name().starts_with("TEXT")) continue;  // see add_list
-    if (flag->get_expected_min() == 0) continue;
+  const auto takes_values = [](CLI::Option* flag) { return flag->get_expected_min() > 0; };
+  for (CLI::Option* flag : app.get_options(takes_values)) {
     const std::string type = flag->get_type_name();
+    if (flag->get_expected_max() != 1 && type.starts_with("TEXT")) continue;  // see add_list
     if (type.starts_with("INT") || type.starts_with("UINT")) flag->transform(decimal);
     flag->transform(unhidden);
   }

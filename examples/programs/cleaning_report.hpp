@@ -27,8 +27,7 @@ inline std::string excerpt(std::string_view text) {
   constexpr std::size_t longest = 16;
   std::u32string start = to_code_points(text);
   if (start.size() > longest) start.replace(longest, start.npos, U"…");
-  std::ranges::replace_if(
-      start, [](char32_t c) { return c < 0x20 || (c >= 0x7F && c < 0xA0); }, U' ');
+  std::ranges::replace_if(start, [](char32_t c) { return c < 0x20 || (c >= 0x7F && c < 0xA0); }, U' ');
   return to_utf8(start);
 }
 

@@ -16,8 +16,7 @@ inline std::string some_names(const Paths& files, std::size_t most) {
   std::string names;
   for (std::size_t i = 0; i < std::min(files.size(), most); ++i)
     names += (i == 0 ? "" : ", ") + detail::name_of_input(files[i]);
-  std::ranges::replace_if(
-      names, [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; }, '?');
+  std::ranges::replace_if(names, [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; }, '?');
   return files.size() > most ? message(names, " and ", files.size() - most, " more") : names;
 }
 

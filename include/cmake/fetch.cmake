@@ -2,11 +2,11 @@
 include(FetchContent)
 
 # The repository, the tag, and the folder that goes on the include path.
-set(tinylm_Eigen3_release https://gitlab.com/libeigen/eigen.git 3.4.0 .)
-set(tinylm_nlohmann_json_release https://github.com/nlohmann/json.git v3.11.2 include)
-set(tinylm_utf8cpp_release https://github.com/nemtrif/utfcpp.git v3.2.3 source)
-set(tinylm_CLI11_release https://github.com/CLIUtils/CLI11.git v2.1.2 include)
-set(tinylm_doctest_release https://github.com/doctest/doctest.git v2.4.9 .)
+set(tinylm_Eigen3_release https://gitlab.com/libeigen/eigen.git 5.0.1 .)
+set(tinylm_nlohmann_json_release https://github.com/nlohmann/json.git v3.12.0 include)
+set(tinylm_utf8cpp_release https://github.com/nemtrif/utfcpp.git v4.0.9 source)
+set(tinylm_CLI11_release https://github.com/CLIUtils/CLI11.git v2.7.2 include)
+set(tinylm_doctest_release https://github.com/doctest/doctest.git v2.5.2 .)
 
 function(tinylm_supply package target)
   list(POP_FRONT tinylm_${package}_release repository tag include_folder)

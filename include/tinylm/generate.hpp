@@ -15,14 +15,6 @@ TINYLM_EXTERN template std::shared_ptr<Sequence> Generator::make_sequence<>(std:
                                                                             GenerateOptions) const;
 TINYLM_COMPILED_FUNCTION(load);
 TINYLM_COMPILED_FUNCTION(load_from_memory);
-TINYLM_COMPILED_FUNCTION(detail::read_model_header);
-TINYLM_COMPILED_FUNCTION(load_weights);
 TINYLM_COMPILED_FUNCTION(generate);
-TINYLM_COMPILED_FUNCTION(parse_json);
-TINYLM_COMPILED_FUNCTION(config_to_json);
-TINYLM_COMPILED_FUNCTION(config_from_json);
-TINYLM_COMPILED_FUNCTION(tokenizer_from_json);
-TINYLM_COMPILED_FUNCTION(tokenizer_to_json);
-TINYLM_COMPILED_FUNCTION(load_tokenizer);
 }  // namespace tinylm
 #endif

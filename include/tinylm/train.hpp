@@ -3,6 +3,7 @@
 
 #include "tinylm/generate.hpp"
 #include "tinylm/io/corpus_file.hpp"
+#include "tinylm/io/parts/model_reader.hpp"
 #include "tinylm/io/save.hpp"
 #include "tinylm/model/evaluate.hpp"
 #include "tinylm/run/run.hpp"

@@ -7,7 +7,7 @@ status=0
 complain() { echo "docs/reference.md: $*"; status=1; }
 
 # A header is public if one of the headers at the top names it, or it has options.
-for header in $(sed -n 's|^#include "tinylm/\(.*/.*\)"|\1|p' -- *.hpp) $(grep -l '^struct [A-Za-z]*Options {' -- */*.hpp); do
+for header in $(sed -n 's|^#include "tinylm/\(.*/.*\)"|\1|p' -- *.hpp | grep -v /parts/) $(grep -l '^struct [A-Za-z]*Options {' -- */*.hpp); do
   grep -q "^| [^|]*\`$header\`" $page || complain "$header has no row"
 done
 

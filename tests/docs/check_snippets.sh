@@ -6,4 +6,4 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
 # A block may show a result and not use it, and its `main` is an ordinary function here.
 awk -f tests/docs/snippets.awk README.md docs/*.md |
-  "$@" -std=c++20 -fsyntax-only -Wall -Wextra -Wpedantic -Werror -Wno-unused -Wno-unused-parameter -Wno-return-type -x c++ -
+  "$@" -std=c++23 -fsyntax-only -Wall -Wextra -Wpedantic -Werror -Wno-unused -Wno-unused-parameter -Wno-return-type -x c++ -

@@ -9,7 +9,7 @@ namespace {
 /// run.sh has put each family's weights into a folder of its name.
 std::filesystem::path folder_for(std::string_view config) {
   for (const char* family : enum_names<Family>) {
-    if (config.find(family) != std::string_view::npos) return family;
+    if (config.contains(family)) return family;
   }
   return own_model_type;
 }

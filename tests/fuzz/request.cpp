@@ -26,7 +26,7 @@ serve::ServedModel tiny_chat_model() {
 void answer(std::string_view body) {
   static const serve::ServedModel served = tiny_chat_model();
   static Scheduler scheduler(served.model, {.timeout_seconds = 0.02, .blocklist = Blocklist("鸟\nuser x")});
-  const bool is_chat = body.find("messages") != std::string_view::npos;
+  const bool is_chat = body.contains("messages");
   serve::Call call = read_checked_call(is_chat ? serve::Endpoint::chat : serve::Endpoint::completions, body,
                                        served, scheduler);
   const JobProgress progress = scheduler.submit(call.request)->finish();

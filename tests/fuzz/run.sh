@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
-# Fuzzes one reader under AddressSanitizer and UndefinedBehaviorSanitizer. Needs clang-16 and libclang-rt-16-dev.
+# Fuzzes one reader under AddressSanitizer and UndefinedBehaviorSanitizer. Needs clang-22 and libclang-rt-22-dev.
 #   tests/fuzz/run.sh safetensors|tokenizer|config|corpus|request [SECONDS] [FOLDER]
 # FOLDER keeps the program, the inputs learned so far and any finding.
 set -euo pipefail
 source=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 target=$1 seconds=${2:-600} fixtures=$source/tests/fixtures
+source "$source/tests/toolchains.sh"
 mkdir -p "${3:-build-fuzz}/$target/inputs"
 cd "${3:-build-fuzz}/$target"
 
 [[ -x fuzzer && -z $(find "$source"/{include,examples/programs/serve,tests/fuzz} -newer fuzzer) ]] ||
-  clang++-16 -std=c++20 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \
+  clang++-22 "${clang_flags[@]}" "${clang_link_flags[@]}" -std=c++23 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined \
   -fno-sanitize-recover=all -I"$source/include" -I"$source/examples/programs/serve" -isystem /usr/include/eigen3 \
   -DTINYLM_WITH_UTF8PROC "$source/tests/fuzz/$target.cpp" -lutf8proc -o fuzzer
 

@@ -35,7 +35,7 @@ TEST_CASE("no more threads start than there are CPUs, OpenMP adds none, and idle
   const auto count_threads = [](std::string_view state) {
     int count = 0;
     for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-      count += contents(task.path() / "status").find(state) != std::string::npos ? 1 : 0;
+      count += contents(task.path() / "status").contains(state) ? 1 : 0;
     }
     return count;
   };

@@ -187,11 +187,8 @@ TEST_CASE("layers that differ come back from a save, and write the same with the
   CHECK(model.network.config().block_options(2).attention.window == 70);
   CHECK(generate(model, "abc", {}, {.max_tokens = 250, .seed = 1}).ids ==
         generate(model, "abc", {}, {.max_tokens = 250, .seed = 1, .use_cache = false}).ids);
-  check_error<ConfigError>(
-      [] {
-        config_from_json({{"per_layer", {{{"head", 2}}}}});
-      },
-      {"'head'", "per_layer"});
+  check_error<ConfigError>([] { config_from_json({{"per_layer", {{{"head", 2}}}}}); },
+                           {"'head'", "per_layer"});
 }
 
 TEST_CASE("a model loads from memory as from its folder, ours or an export") {

@@ -67,9 +67,8 @@ TEST_CASE("tiled attention equals the plain formula under every mask, in a ragge
         CHECK(distance(of(output, head), plain.output) < 1e-12);
       }
     }
-    for_each_instruction_set([&] {
-      CHECK(distance(Heads<float>(causal, window).forward(rounded, {65, 1, 530}), output) < 5e-5);
-    });
+    for_each_instruction_set(
+        [&] { CHECK(distance(Heads<float>(causal, window).forward(rounded, {65, 1, 530}), output) < 5e-5); });
   });
 }
 

@@ -61,7 +61,7 @@ TEST_CASE("a plot puts a weight in its query's row and its key's column") {
   const std::string svg = plot.svg();
   for (const char* part : {">月</text>", ">&#60;</text>", ">a&#38;b</text>",
                            "<rect x='0' y='16' width='16' height='16' fill-opacity='0.5'/>"}) {
-    CHECK_MESSAGE(svg.find(part) != std::string::npos, std::string(part));
+    CHECK_MESSAGE(svg.contains(part), std::string(part));
   }
   CHECK(svg.find("<rect x='16' y='0'") == std::string::npos);
 }

@@ -92,7 +92,7 @@ try_nfc() {
 }
 
 include_path() {
-  "$CXX" -std=c++20 -Itinylm/include -Ireleases/{EIGEN3,NLOHMANN_JSON/include,UTF8CPP/source} consumer/main.cpp -pthread
+  "$CXX" -std=c++23 -Itinylm/include -Ireleases/{EIGEN3,NLOHMANN_JSON/include,UTF8CPP/source} consumer/main.cpp -pthread
   run_consumer ./a.out
 }
 

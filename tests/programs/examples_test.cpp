@@ -4,7 +4,7 @@
 namespace tinylm::test::examples {
 
 double number_after(const std::string& text, const std::string& words) {
-  REQUIRE(text.find(words) != std::string::npos);
+  REQUIRE(text.contains(words));
   return std::stod(text.substr(text.find(words) + words.size()));
 }
 
@@ -45,7 +45,7 @@ TEST_CASE_FIXTURE(Shell, "examples: a classifier learns from nothing, and on a f
 TEST_CASE_FIXTURE(Shell, "examples: a loop written by hand learns its text") {
   REQUIRE(run("training_loop poems.txt") == 0);
   CHECK(number_after(contents(path / "out"), "step 300 loss ") < 0.05);
-  CHECK(contents(path / "out").find("風過寒江月滿樓。") != std::string::npos);
+  CHECK(contents(path / "out").contains("風過寒江月滿樓。"));
 }
 
 }  // namespace tinylm::test::examples

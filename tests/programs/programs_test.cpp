@@ -79,7 +79,7 @@ TEST_CASE_FIXTURE(Shell, "programs: inspecting a model") {
   const nlohmann::json report = json("tinylm-inspect model --attention 風過寒江 --out all.svg");
   CHECK(report["width"] == 16);
   CHECK(report["parameters"] == 2 * 13 * 16 + 2 * (12 * 16 * 16 + 13 * 16) + 2 * 16);
-  CHECK(contents(path / "out").find("blocks.1.attention.qkv.weight") != std::string::npos);
+  CHECK(contents(path / "out").contains("blocks.1.attention.qkv.weight"));
   CHECK(json("tinylm-inspect model --attention 風過 --layer 1 --head 0 --out one.svg")["fingerprint"] ==
         report["fingerprint"]);
   CHECK(json("tinylm-inspect other")["fingerprint"] != report["fingerprint"]);
@@ -112,7 +112,7 @@ TEST_CASE_FIXTURE(Shell, "programs: comparing runs") {
         nlohmann::json{{"name", "<a&b>"}, {"steps", 3}, {"best_valid_loss", 1.25}, {"best_step", 2}});
   CHECK(runs[2]["best_step"].is_null());
   const std::string svg = contents(path / "all.svg");
-  CHECK(svg.find(">&#60;a&#38;b&#62;: best validation loss 1.250 at step 2<") != std::string::npos);
+  CHECK(svg.contains(">&#60;a&#38;b&#62;: best validation loss 1.250 at step 2<"));
   CHECK(run("grep -o '<polyline[^>]* stroke=\"[^\"]*' all.svg | sort | uniq -c | awk '{print $1}' | sort") ==
         0);
   CHECK(contents(path / "out") == "1\n2\n2\n");  // the curves of each colour

@@ -34,7 +34,7 @@ TEST_CASE_FIXTURE(Shell,
       "sed s/風/雨/ poems.txt | tinylm-train - --valid poems.txt --from m --out m --overwrite --steps 3 --lr "
       "5");
   CHECK((after["best_step"] == 0 && after["fingerprint"] == before["fingerprint"]));
-  CHECK(contents(path / "out").find("starting weights") != std::string::npos);
+  CHECK(contents(path / "out").contains("starting weights"));
 }
 
 TEST_CASE_FIXTURE(Shell, "defaults: validation text in the corpus's folder is not trained on") {
@@ -43,7 +43,7 @@ TEST_CASE_FIXTURE(Shell, "defaults: validation text in the corpus's folder is no
   const nlohmann::json alone = json("tinylm-train data/poems.txt" + flags)["fingerprint"];
   CHECK(json("tinylm-train data/*.txt" + flags)["fingerprint"] == alone);
   CHECK(json("tinylm-train data" + flags)["fingerprint"] == alone);
-  CHECK(contents(path / "err").find("skipped 1 as validation text: data/valid.txt") != std::string::npos);
+  CHECK(contents(path / "err").contains("skipped 1 as validation text: data/valid.txt"));
 }
 
 TEST_CASE_FIXTURE(Shell, "defaults: markers in a corpus are control tokens, and in a prompt they are text") {

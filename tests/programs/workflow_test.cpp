@@ -39,9 +39,7 @@ class Workflow : public Shell {
   }
 
   std::string file(const std::string& name) const { return contents(path / name); }
-  bool says(const char* stream, const char* words) const {
-    return file(stream).find(words) != std::string::npos;
-  }
+  bool says(const char* stream, const char* words) const { return file(stream).contains(words); }
 
   /// Each file's name and contents.
   std::map<std::string, std::string> files_in(const char* folder) const {

@@ -191,7 +191,7 @@ TEST_CASE_FIXTURE(RunFolder, "runs: the log has each step, and the layers' norms
   const TrainProgress result = train("run", {.logs_gradients = true});
   CHECK(contents(path / "run" / log_file)
             .starts_with("step,seconds,learning_rate,train_loss,valid_loss,valid_perplexity,gradient_norm,"));
-  CHECK(contents(path / "run" / gradients_file).find(",blocks.0,blocks.1,") != std::string::npos);
+  CHECK(contents(path / "run" / gradients_file).contains(",blocks.0,blocks.1,"));
   const auto rows = table("run", log_file), norms = table("run", gradients_file);
   REQUIRE((rows.size() == 14 && norms.size() == 14));
   for (std::size_t i = 0; i < 14; ++i) {

@@ -29,7 +29,7 @@ bool eventually(const Condition& condition) {
   return true;
 }
 
-inline bool holds(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
+inline bool holds(std::string_view text, std::string_view part) { return text.contains(part); }
 
 struct Reply : httplib::Response {
   Json json() const { return Json::parse(body); }

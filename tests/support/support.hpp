@@ -60,7 +60,7 @@ void check_error(Action action, std::initializer_list<std::string_view> words) {
   } catch (const Kind& error) {
     const std::string text = error.what();
     for (const std::string_view word : words) {
-      CHECK_MESSAGE(text.find(word) != std::string::npos, text << " lacks: " << std::string(word));
+      CHECK_MESSAGE(text.contains(word), text << " lacks: " << std::string(word));
     }
   }
 }

@@ -166,16 +166,10 @@ TEST_CASE("the rotation is Sylvester's Hadamard matrix on each whole run of 64")
 
 TEST_CASE("a product of the wrong shapes names both, and an unknown instruction set lists the known") {
   Tensor<float> a(2, 3), out(2, 4);
-  check_error<ShapeError>(
-      [&] {
-        multiply(a, PackedMatrix<float>(Format::f32, Shape{5, 4}), out);
-      },
-      {"multiply", "[2, 3]", "[5, 4]"});
-  check_error<ShapeError>(
-      [&] {
-        multiply(a, PackedMatrix<float>(Format::f32, Shape{3, 7}), out);
-      },
-      {"output", "[2, 4]", "[2, 7]"});
+  check_error<ShapeError>([&] { multiply(a, PackedMatrix<float>(Format::f32, Shape{5, 4}), out); },
+                          {"multiply", "[2, 3]", "[5, 4]"});
+  check_error<ShapeError>([&] { multiply(a, PackedMatrix<float>(Format::f32, Shape{3, 7}), out); },
+                          {"output", "[2, 4]", "[2, 7]"});
   check_error<ConfigError>([] { use_instruction_set("mmx"); }, {"mmx", "portable"});
 }
 

@@ -40,9 +40,8 @@ Ids merged_by_the_book(const BpeDefinition& bpe, std::string_view piece) {
   Ids row;
   for (const char byte : piece) row.push_back(id_of({byte}));
   for (auto merge = bpe.merges.begin(); merge != bpe.merges.end();) {
-    const auto at = std::ranges::adjacent_find(row, [&](TokenId a, TokenId b) {
-      return Merge{a, b} == *merge;
-    });
+    const auto at =
+        std::ranges::adjacent_find(row, [&](TokenId a, TokenId b) { return Merge{a, b} == *merge; });
     if (at == row.end()) {
       ++merge;
       continue;

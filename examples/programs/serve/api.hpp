@@ -55,9 +55,8 @@ class Api {
       served_.check_name(request.matches[1]);
       set_json(response, served_.to_json());
     });
-    server.get("/health", [](const HttpRequest&, Response& response) {
-      set_json(response, {{"status", "ok"}});
-    });
+    server.get("/health",
+               [](const HttpRequest&, Response& response) { set_json(response, {{"status", "ok"}}); });
     server.get("/metrics", [this](const HttpRequest&, Response& response) {
       response.set_content(metrics_.text(scheduler_.stats(), served_.fingerprint),
                            "text/plain; version=0.0.4");

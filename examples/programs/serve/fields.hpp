@@ -66,7 +66,7 @@ class Fields {
   /// For a feature that is not supported: accepts only the values that leave it off.
   void allow_only(const std::string& key, const std::vector<Json>& harmless) {
     const Json* value = find(key);
-    if (value == nullptr || std::count(harmless.begin(), harmless.end(), *value) > 0) return;
+    if (value == nullptr || std::ranges::contains(harmless, *value)) return;
     refuse(key, "is not supported, except as " + to_text(harmless[0]), "unsupported_value");
   }
 

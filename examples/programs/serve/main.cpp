@@ -111,7 +111,7 @@ Json run(Flags flags) {
   const Index context = scheduler.context_for(served.defaults);
   std::cerr << "Context: " << context << " tokens. Chat: " << (served.chat ? "ready" : served.why_no_chat)
             << ".\n";
-  const bool is_ipv6 = host.find(':') != std::string::npos;
+  const bool is_ipv6 = host.contains(':');
   run_until_signal(
       server, message("Serving ", served.name, " at http://", is_ipv6 ? "[" + host + "]" : host, ':', port));
 

@@ -2,14 +2,13 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
-#include <string>
-#include <vector>
+#include <utility>
 
-#include "tinylm/io/hugging_face/weights.hpp"
-#include "tinylm/io/json/config.hpp"
-#include "tinylm/io/model_folder.hpp"
-#include "tinylm/io/tokenizer_json.hpp"
+#include "tinylm/core/parts/function_ref.hpp"
+#include "tinylm/io/parts/memory_files.hpp"
+#include "tinylm/model/language_model.hpp"
 
 namespace tinylm {
 
@@ -23,89 +22,32 @@ struct LoadOptions {
 
 namespace detail {
 
-inline Format narrowest_format(const SafetensorsFolder& files) {
-  Format format = Format::f32;
-  for (const std::string& name : files.names()) {
-    const Format stored = stored_format(files, name);
-    if (values_per_cell(stored) > values_per_cell(format)) format = stored;
-  }
-  return format;
-}
-
-inline void check_ids(const ModelDescription& model, const Tokenizer& tokenizer) {
-  const Index vocab_size = model.options.vocab_size;
-  if (tokenizer.size() > vocab_size) {
-    throw ConfigError("vocab_size is ", vocab_size, ", but ", tokenizer_file, " has ", tokenizer.size(),
-                      " ids");
-  }
-  check_count("begin_id", model.text.begin_id.value_or(0), 0, vocab_size - 1);
-  for (const TokenId id : model.text.end_ids) check_count("each of end_ids", id, 0, vocab_size - 1);
-}
-
-/// None for a folder of ours.
-inline std::optional<Family> family_of(const nlohmann::json& config) {
-  if (required_field<std::string>(config, "model_type") == own_model_type) return std::nullopt;
-  return required_field<Family>(config, "model_type");
-}
-
-/// Apart, so that the parsed file, which is far larger than the tokenizer, is freed before the weights come.
-/// A Hugging Face model's `text` gains what the tokenizer's files say.
-inline std::shared_ptr<const Tokenizer> read_tokenizer(const ModelFolder& folder, const JsonFolder& files,
-                                                       const nlohmann::json& config, bool is_ours,
-                                                       TextFormat& text) {
-  const TokenizerFolder source(files, config);
-  if (is_ours) folder.check_part(tokenizer_file, source.tokenizer_json());
-  const auto [tokenizer, roles] = source.read(text.end_ids);
-  if (!is_ours) text.adopt(roles);
-  return tokenizer;
-}
-
-/// All of a model but its weights.
-struct ModelHeader {
-  nlohmann::json config;
-  std::optional<Family> family;
-  ModelDescription model;
-  std::shared_ptr<const Tokenizer> tokenizer;
+struct ModelSource {
+  std::filesystem::path path = {};
+  const MemoryFiles* files = nullptr;  // in place of a folder
 };
 
+/// Makes the network whose weights are to be filled in, in place of any that it made before.
+using MakeNetwork = FunctionRef<Model<float>&(const ModelOptions&, Storage)>;
+
+/// All of a language model but its network.
+struct ModelText {
+  std::shared_ptr<const Tokenizer> tokenizer;
+  TextFormat format;
+};
+
+/// Defined in parts/model_reader.hpp.
 template <class = CompiledIfUsed>
-ModelHeader read_model_header(const ModelFolder& folder) {
-  const nlohmann::json config = folder.read(config_file);
-  const auto family = naming_file(folder.path_of(config_file), [&] { return family_of(config); });
-  const JsonFolder files = {folder.files(), [&](const std::string& name) { return folder.read(name); }};
-  const std::vector<TokenId> end_ids = family ? generation_end_ids(files) : std::vector<TokenId>();
-  ModelDescription model = naming_file(folder.path_of(config_file), [&] {
-    ModelDescription described =
-        family ? hugging_face_description(config, *family, end_ids) : config_from_json(config);
-    described.options = Config(described.options);
-    return described;
-  });
-  if (family) model.text.generation_settings = settings_text(read_generation_settings(files, config));
-  const auto tokenizer = read_tokenizer(folder, files, config, !family, model.text);
-  return_freed_memory();
-  naming_file(folder.path_of(config_file), [&] { check_ids(model, *tokenizer); });
-  return {config, family, std::move(model), tokenizer};
-}
+ModelText read_model(const ModelSource& source, const LoadOptions& options, MakeNetwork make);
 
 template <class Network>
-LanguageModelOf<Network> load_from(const ModelFolder& folder, const LoadOptions& options) {
-  const auto [config, family, model, tokenizer] = read_model_header(folder);
-  const Format stored = narrowest_format(folder.weights());
-  const Format usual = options.trainable && is_quantized(stored) ? Format::f32 : stored;
-  const Storage storage = {options.weights.value_or(usual), options.trainable, options.granularity};
-  const std::string origin = folder.path_of("");
-  if (family) {
-    return {load_hugging_face_weights<Network>(folder.weights(), origin, *family, model.options, storage),
-            tokenizer, model.text};
-  }
-  Network network(model.options, storage);
-  model.options.check_has_parts(network.config().parts);
-  load_weights(
-      network.parameters(), folder.weights(), origin, own_layout, [](const std::string&) { return false; },
-      !options.weights);
-  folder.check_part(config_file, config);
-  folder.check_weights();
-  return {std::move(network), tokenizer, model.text};
+LanguageModelOf<Network> load_from(const ModelSource& source, const LoadOptions& options) {
+  std::optional<Network> network;
+  const auto make = [&](const ModelOptions& model, Storage storage) -> Model<float>& {
+    return network.emplace(model, storage);
+  };
+  ModelText text = read_model(source, options, make);
+  return {*std::move(network), std::move(text.tokenizer), std::move(text.format)};
 }
 
 }  // namespace detail
@@ -113,20 +55,18 @@ LanguageModelOf<Network> load_from(const ModelFolder& folder, const LoadOptions&
 /// `Network` is the class that the model was saved from.
 template <class Network = Transformer<float>>
 LanguageModelOf<Network> load(const std::filesystem::path& path, const LoadOptions& options = {}) {
-  const ModelFolder folder(path);
-  try {
-    return detail::load_from<Network>(folder, options);
-  } catch (const Error&) {  // A save may have come between our reads. None can while we hold the lock.
-    const FolderLock lock(path);
-    return detail::load_from<Network>(ModelFolder(path), options);
-  }
+  return detail::load_from<Network>({.path = path}, options);
 }
 
 /// From files that are embedded in a program or have come over a network. The model keeps none of their
 /// bytes.
 template <class Network = Transformer<float>>
 LanguageModelOf<Network> load_from_memory(const MemoryFiles& files, const LoadOptions& options = {}) {
-  return detail::load_from<Network>(ModelFolder(Folder(files)), options);
+  return detail::load_from<Network>({.files = &files}, options);
 }
 
 }  // namespace tinylm
+
+#if !defined(TINYLM_COMPILED)  // which holds the readers, so that a program need not even parse them
+#include "tinylm/io/parts/model_reader.hpp"
+#endif

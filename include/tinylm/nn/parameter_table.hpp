@@ -177,7 +177,7 @@ class ParameterTable {
     check_fits_in_memory("the model", bytes);
     PackedWeight<Scalar>::allocate_together(std::span(packed).first(frozen));
     PackedWeight<Scalar>::allocate_together(std::span(packed).subspan(frozen));
-    for (Index i = 0; Parameter<Scalar> * parameter : parameters) {
+    for (Index i = 0; Parameter<Scalar>* parameter : parameters) {
       parameter->packed_ = std::move(packed[i++]);
       if (parameter->keeps_value()) parameter->value.resize(parameter->shape.rows, parameter->shape.cols);
     }

@@ -51,7 +51,7 @@ class PackedWeight {
     for (const PackedWeight& weight : weights) cells += weight.cells();
     const auto memory = std::make_shared<Buffer<Scalar>>();
     memory->reserve(cells);
-    for (Scalar* next = memory->data(); PackedWeight & weight : weights) {
+    for (Scalar* next = memory->data(); PackedWeight& weight : weights) {
       if (!weight.form_) continue;
       weight.form_->place(next);
       weight.memory_ = memory;

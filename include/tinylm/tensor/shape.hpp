@@ -1,17 +1,9 @@
 // Shapes, and checks on them that stay in release builds, where Eigen's own vanish.
 #pragma once
 
-// g++ 12 takes the deliberately undefined registers in its own AVX-512 header for uninitialized variables.
-#pragma GCC diagnostic push
-#if !defined(__clang__)
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#endif
 #include <Eigen/Core>
-#include <unsupported/Eigen/SpecialFunctions>
-#pragma GCC diagnostic pop
-
 #include <string_view>
+#include <unsupported/Eigen/SpecialFunctions>
 
 #include "tinylm/core/error.hpp"
 #include "tinylm/core/parts/numbers.hpp"

@@ -139,7 +139,7 @@ class Tensor : public TensorView<Scalar> {
   // NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a function
 #define TINYLM_PART(name)                             \
   template <int... sizes>                             \
-  auto name(auto... numbers)& {                       \
+  auto name(auto... numbers) & {                      \
     return Base::template name<sizes...>(numbers...); \
   }                                                   \
   template <int... sizes>                             \
@@ -147,7 +147,7 @@ class Tensor : public TensorView<Scalar> {
     return Base::template name<sizes...>(numbers...); \
   }                                                   \
   template <int... sizes>                             \
-  Tensor name(auto... numbers)&& {                    \
+  Tensor name(auto... numbers) && {                   \
     return Base::template name<sizes...>(numbers...); \
   }
   // NOLINTEND(bugprone-macro-parentheses)

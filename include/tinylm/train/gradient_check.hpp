@@ -12,7 +12,7 @@ namespace tinylm {
 
 struct GradientCheck {
   double relative_error = 0;  // ‖analytic − numeric‖ / (‖analytic‖ + ‖numeric‖) of the worst tensor
-  std::string worst = {};  // that tensor's name
+  std::string worst = {};     // that tensor's name
 
   void include(const GradientCheck& other) {
     if (other.relative_error >= relative_error) *this = other;

@@ -1,5 +1,5 @@
 # Another project. WAY says how it gets tinylm, and FROM where from.
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 4.4)
 project(consumer LANGUAGES CXX)
 enable_testing()
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,15 +19,14 @@ namespace tinylm {
 class StopMatcher {
  public:
   /// Copies share the list.
-  explicit StopMatcher(std::vector<std::string> stops) {
+  explicit StopMatcher(const std::vector<std::string>& stops) {
     for (const std::string& stop : stops) {
       if (stop.empty()) throw ConfigError("a stop string must not be empty");
       if (find_invalid_utf8(stop)) throw ConfigError("a stop string must be valid UTF-8");
     }
-    std::ranges::sort(stops);
     auto shortest = std::make_shared<std::vector<std::string>>();
-    for (std::string& stop : stops) {
-      if (shortest->empty() || !stop.starts_with(shortest->back())) shortest->push_back(std::move(stop));
+    for (const std::string& stop : std::set(stops.begin(), stops.end())) {
+      if (shortest->empty() || !stop.starts_with(shortest->back())) shortest->push_back(stop);
     }
     stops_ = std::move(shortest);
   }

@@ -31,8 +31,7 @@ inline bool starts_with_a_record(std::string_view text) {
 inline bool starts_like_a_table(std::string_view text) {
   std::string line = ascii_lower_case(text.substr(0, std::min<std::size_t>(text.find('\n'), 1000)));
   std::erase(line, '"');
-  std::ranges::replace_if(
-      line, [](char byte) { return byte == ';' || byte == '\t'; }, ',');
+  std::ranges::replace_if(line, [](char byte) { return byte == ';' || byte == '\t'; }, ',');
   if (line.find(' ') != line.npos || line.find(',') == line.npos) return false;
   return std::ranges::any_of(std::array{",text,", ",content,", ",completion,"}, [&](const char* column) {
     return message(",", line, ",").find(column) != line.npos;

@@ -85,9 +85,9 @@ inline bool are_equal_tensors(const SafetensorsFolder& files, const std::string&
 
 }  // namespace detail
 
-template <class Network>
-Network load_hugging_face_weights(const SafetensorsFolder& files, const std::string& origin, Family family,
-                                  ModelOptions options, Storage storage) {
+/// Fills in the network that make(options, storage) gives.
+void load_hugging_face_weights(const SafetensorsFolder& files, const std::string& origin, Family family,
+                               ModelOptions options, Storage storage, const auto& make) {
   const std::vector<std::string> names = files.names();
   const auto has_prefix = [&](const std::string& name) {
     return name.starts_with(hugging_face_prefix(family));
@@ -114,9 +114,7 @@ Network load_hugging_face_weights(const SafetensorsFolder& files, const std::str
     return name == hugging_face_head || name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias") ||
            name.ends_with(".rotary_emb.inv_freq");
   };
-  Network network(options, storage);
-  load_weights(network.parameters(), files, origin, layout, is_ignored);
-  return network;
+  load_weights(make(options, storage).parameters(), files, origin, layout, is_ignored);
 }
 
 }  // namespace tinylm

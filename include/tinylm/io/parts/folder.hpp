@@ -2,8 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
-#include <map>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -11,12 +9,10 @@
 #include <vector>
 
 #include "tinylm/io/json/file.hpp"
+#include "tinylm/io/parts/memory_files.hpp"
 #include "tinylm/io/text_file.hpp"
 
 namespace tinylm {
-
-/// Each file's bytes by its name in a model folder, such as "config.json".
-using MemoryFiles = std::map<std::string, std::string_view, std::less<>>;
 
 class Folder {
  public:

@@ -55,9 +55,6 @@ namespace tinylm::kernel::avx512::bf16 {
 struct DotBf16 : Bf16 {
   static constexpr int tile_rows = tallest_tile;
   static TINYLM_INLINE Sum multiply_add(Cells a, Cells b, Sum sum) {
-#if defined(__clang__)
-    asm("" : "+v"(a));  // clang 16 crashes if it sees that this is a broadcast
-#endif
     return _mm512_dpbf16_ps(sum, __m512bh(a), __m512bh(b));
   }
 
