@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
 
   return program.run(argc, argv, [&]() -> nlohmann::json {
     const LanguageModel model = model_flags.load();
+    reading.options.conditions = model.text.named_conditions();
     Corpus text = read_aloud(Paths{file}, reading.for_scoring(model.plain_text_documents()), "text");
     const CleaningReport report = clean(text, model.text.cleaning);
     account_for(report, text, "text");

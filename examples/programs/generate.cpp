@@ -1,4 +1,6 @@
 // tinylm-generate: continues a prompt.
+#include <unistd.h>
+
 #include <cinttypes>
 #include <cstdio>
 
@@ -52,17 +54,61 @@ nlohmann::json report_recitation(std::string_view prompt,
           {"longest_span_characters", span_length}};
 }
 
+/// What the flags ask the model for, and how that is shown.
+struct Task {
+  std::optional<Poet> poet;
+  std::vector<TokenId> prompt_ids;
+  GenerateOptions options;
+  std::string heading;  // above each sample
+  std::string start;    // the text that each sample continues
+  bool is_in_rows = false;
+
+  Task(const GenerateFlags& flags, const LanguageModel& model) : options(flags.options) {
+    const std::string prompt = read_prompt(flags, model);
+    if (flags.poem.asks_for_a_poem()) {
+      ask_for_poem(flags, model, prompt);
+      return;
+    }
+    if (flags.poem.best_of) throw ConfigError("--best-of is for poems: add --form or --tune");
+    prompt_ids = encode_prompt(model, prompt, options.prompt, options.conditions);
+    if (!options.prompt.parse_special &&
+        prompt_ids != encode_prompt(model, prompt, {true, true}, options.conditions))
+      std::fputs("note: the prompt names a control token, which stays text without --parse-special\n",
+                 stderr);
+    start = model.text.cleaning.rewrite(prompt);
+  }
+
+ private:
+  /// A bare poem that goes to a pipe stays on one line, as a corpus has it.
+  void ask_for_poem(const GenerateFlags& flags, const LanguageModel& model, const std::string& prompt) {
+    poet.emplace(model, flags.poem, prompt, flags.sampling, options);
+    prompt_ids = poet->prompt();
+    options = poet->options();
+    const std::string &tune = flags.poem.tune, title = options.conditions["title"],
+                      author = options.conditions["author"];
+    if (!tune.empty() || !title.empty())
+      heading = message("《", tune, tune.empty() || title.empty() ? "" : "·", title, "》");
+    if (!author.empty()) heading += "拟" + author;  // "after the manner of": the poem is not theirs
+    is_in_rows = !heading.empty() || flags.poem.form == Form::couplet || isatty(STDOUT_FILENO) != 0;
+    if (!heading.empty()) heading = model.text.cleaning.rewrite(heading) + "\n";
+    start = poet->opening();
+    if (!flags.poem.after_prompt || start.empty() || flags.poem.form == Form::couplet) return;
+    heading += std::exchange(start, "") + (prompt.ends_with('\n') ? "" : "\n");
+    if (model.text.documents == Documents::line && !model.text.has_condition("title")) {
+      std::fputs(
+          "note: this model learned no titles, so the prompt is only text before the poem; "
+          "train with --condition title\n",
+          stderr);
+    }
+  }
+};
+
 nlohmann::json run(const GenerateFlags& flags, bool wants_json) {
   check_count("count", flags.count, 1, 100'000);
   flags.sampling.validate();
   const LanguageModel model = flags.model.load();
-  const std::string prompt = prompt_for(read_prompt(flags, model), flags.poem);
-  const std::vector<TokenId> prompt_ids = encode_prompt(model, prompt, flags.options.prompt);
-  if (!flags.options.prompt.parse_special && prompt_ids != encode_prompt(model, prompt, {true, true}))
-    std::fputs("note: the prompt names a control token, which stays text without --parse-special\n", stderr);
+  Task task(flags, model);
   const std::uint64_t seed = flags.options.seed.value_or(fresh_seed());
-  GenerateOptions options = flags.options;
-  if (flags.poem.asks_for_a_poem()) options.constraint = std::make_shared<PoemConstraint>(model, flags.poem);
   std::optional<Corpus> corpus;
   if (!flags.corpus_files.empty()) {
     corpus =
@@ -73,20 +119,23 @@ nlohmann::json run(const GenerateFlags& flags, bool wants_json) {
   const Stopwatch clock;
   Generator generator(model);
   std::vector<std::shared_ptr<Sequence>> samples;
-  for (Index i = 0; i < flags.count; ++i) {
-    options.seed = sample_seed(seed, i);
-    samples.push_back(generator.add(prompt_ids, flags.sampling, options));
-  }
-  const bool has_title = flags.poem.after_prompt && !prompt.empty();
-  const std::string heading =
-      model.text.cleaning.rewrite(prompt) + (has_title && !prompt.ends_with('\n') ? "\n" : "");
-  SamplePrinter printer(heading, samples);
+  SamplePrinter printer(task.heading, task.start, task.is_in_rows, samples);
   double first_token_seconds = 0;
-  while (!generator.is_idle()) {
-    generator.step();
-    if (first_token_seconds == 0 && !samples[0]->result().ids.empty()) first_token_seconds = clock.seconds();
-    if (!wants_json) printer.print_news();
+  const auto finish_samples = [&] {
+    while (!generator.is_idle()) {
+      generator.step();
+      if (first_token_seconds == 0 && !samples[0]->result().ids.empty())
+        first_token_seconds = clock.seconds();
+      if (!wants_json) printer.print_news();
+    }
+  };
+  for (Index i = 0; i < flags.count; ++i) {
+    task.options.seed = sample_seed(seed, i);
+    if (task.poet) task.options.constraint = task.poet->choose(*task.options.seed);
+    samples.push_back(generator.add(task.prompt_ids, flags.sampling, task.options));
+    if (task.poet && task.poet->drafts() > 1) finish_samples();  // so that it shows during the next search
   }
+  finish_samples();
   const double seconds = clock.seconds();
 
   nlohmann::json list = nlohmann::json::array();
@@ -101,10 +150,10 @@ nlohmann::json run(const GenerateFlags& flags, bool wants_json) {
                first_token_seconds, tokens, rate, seed);
   nlohmann::json result = {{"samples", list},
                            {"seed", seed},
-                           {"prompt_tokens", prompt_ids.size()},
+                           {"prompt_tokens", task.prompt_ids.size()},
                            {"first_token_seconds", first_token_seconds},
                            {"tokens_per_second", rate}};
-  if (corpus) result["recitation"] = report_recitation(has_title ? "" : heading, samples, *corpus);
+  if (corpus) result["recitation"] = report_recitation(task.start, samples, *corpus);
   return result;
 }
 

@@ -75,18 +75,44 @@ struct GenerateFlags {
     app.add_option("--logprobs", options.logprobs,
                    "With --json, log-probabilities and this many alternatives");
 
-    app.option_defaults()->group("Poems");
-    add_choice(app, "--form", poem.form, forms_by_name,
-               "Five (wu) or seven (qi) characters a line, in four lines (jue) or eight (lv)");
-    app.add_option("--acrostic", poem.acrostic, "The first character of each line");
-    app.add_flag("--rhyme", poem.rhyme,
-                 "End the even lines in one rhyme of modern Mandarin (Zhonghua Xinyun)");
-    app.add_flag("--after-prompt", poem.after_prompt,
-                 "The prompt is a title or a request; a whole poem follows it");
+    add_condition_flags(app);
+    add_poem_flags(app);
 
     app.option_defaults()->group("Recitation");
     add_list(app, "--recitation", corpus_files, "The corpus; reports how much was copied from it");
     reading.add_to(app, "as in training");
+  }
+
+ private:
+  void add_condition_flags(CLI::App& app) {
+    app.option_defaults()->group("Conditions, for a model that was trained with --condition");
+    app.add_option("--title", options.conditions["title"], "The text's title");
+    app.add_option("--author", options.conditions["author"], "In whose manner to write");
+    const auto set_conditions = [this](const std::vector<std::string>& pairs) {
+      for (const std::string& hidden : pairs) {
+        const std::string pair = unhidden(hidden);
+        if (!pair.contains('=')) throw ConfigError("--condition ", pair, " is not of the form FIELD=VALUE");
+        options.conditions[pair.substr(0, pair.find('='))] = pair.substr(pair.find('=') + 1);
+      }
+    };
+    app.add_option_function<std::vector<std::string>>("--condition", set_conditions,
+                                                      "FIELD=VALUE, for any other field; may be repeated")
+        ->allow_extra_args(false);
+  }
+
+  void add_poem_flags(CLI::App& app) {
+    app.option_defaults()->group("Poems");
+    add_choice(app, "--form", poem.form, forms_by_name,
+               "Five (wu) or seven (qi) characters a line, in four lines (jue) or eight (lv); or a couplet "
+               "whose first line is the prompt");
+    app.add_option("--tune", poem.tune, "A lyric to this tune, such as 如梦令");
+    app.add_option("--acrostic", poem.acrostic, "The first character of each line");
+    app.add_flag("--free-tones", poem.free_tones,
+                 "Keep only the lengths of the lines: no tones, and no rhyme");
+    app.add_flag("--rhyme", poem.rhyme, "Rhyme under --free-tones too, and refuse a prompt that does not");
+    app.add_flag("--allow-repeats", poem.allow_repeats, "Let a character come twice");
+    app.add_option("--best-of", poem.best_of, "Drafts of each line (default: up to 128; 1: plain sampling)");
+    app.add_flag("--after-prompt", poem.after_prompt, "The prompt is a request, and a whole poem follows it");
   }
 };
 

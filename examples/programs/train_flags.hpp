@@ -3,6 +3,7 @@
 
 #include <charconv>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct TrainFlags {
   std::optional<std::string> valid;
   std::optional<bool> parse_special;
   ReadingFlags reading;
+  std::vector<std::string> conditions;
   bool simplify = false;
   Cleaning cleaning;  // without the table that --simplify asks for
   std::optional<std::string> tokenizer_file;
@@ -54,6 +56,14 @@ struct TrainFlags {
                    "That part (default: 0.1, up to 100,000 characters; 0: none)")
         ->excludes(valid_flag);
     reading.add_to(app, "file");
+    const auto add_conditions = [this](const std::string& list) {
+      for (const auto name : std::views::split(list, ','))
+        conditions.push_back(tidy_name(std::string_view(name)));
+    };
+    app.add_option_function<std::string>(
+        "--condition", add_conditions,
+        "Fields, such as title,author,rhythmic, that the model reads before each "
+        "record's text, and can later be asked for");
     add_special_flag(app, parse_special);
     app.add_option("--end-token", overrides.end_token,
                    "Token that closes a document (default: the tokenizer's)");
@@ -125,6 +135,10 @@ struct TrainFlags {
                    "Stop after this many evaluations without a new best (0: off)");
     app.add_option("--seed", overrides.seed, "Seed of the weights, the order and dropout")
         ->check(unsigned_seed);
+  }
+
+  static std::string tidy_name(std::string_view name) {
+    return find_invalid_utf8(name) ? std::string(name) : tidy_condition(name);
   }
 
   void choose_tokenizer(const std::string& name) {

@@ -27,7 +27,7 @@ class Preparation {
     LanguageModel start =
         load(*flags_.from,
              {.weights = overrides.precision.value_or(fastest_training_format()), .trainable = true});
-    CorpusSplit split = read_split(start.plain_text_documents(), start.text.cleaning);
+    CorpusSplit split = read_split(start.plain_text_documents(), start.text);
     if (std::error_code absent; !saved_ && std::filesystem::equivalent(*flags_.from, flags_.out, absent))
       check_may_tune_in_place(split);
     return prepare_fine_tuning(std::move(start), std::move(split), overrides);
@@ -47,12 +47,13 @@ class Preparation {
                       " would be replaced by a better one; choose another --out");
   }
 
-  /// `earlier` is how the corpus of the model to fine-tune was cleaned.
-  CorpusSplit read_split(Documents usual, const Cleaning& earlier) {
-    Cleaning cleaning = flags_.cleaning.with_rewriting_of(earlier);
+  /// `earlier` is the format of the model to fine-tune, whose cleaning and conditions go on.
+  CorpusSplit read_split(Documents usual, const TextFormat& earlier) {
+    Cleaning cleaning = flags_.cleaning.with_rewriting_of(earlier.cleaning);
     cleaning.validate();
     if (flags_.simplify) cleaning.characters = traditional_to_simplified();
-    auto [corpus, valid] = read_texts(usual);
+    auto [corpus, valid] =
+        read_texts(usual, flags_.conditions.empty() ? earlier.named_conditions() : flags_.conditions);
     if (!corpus.wrapped() && (cleaning.min_length || cleaning.max_length || cleaning.drop_duplicates)) {
       throw ConfigError(
           "running text has no documents to drop for their length or as duplicates, as --clean does; ",
@@ -75,9 +76,10 @@ class Preparation {
   }
 
   /// The corpus, and the validation text if one is named.
-  std::pair<Corpus, Corpus> read_texts(Documents usual) const {
+  std::pair<Corpus, Corpus> read_texts(Documents usual, const std::vector<std::string>& conditions) const {
     CorpusOptions training = flags_.reading.for_training(usual), scoring = flags_.reading.for_scoring(usual);
     training.edition = scoring.edition = edition();
+    training.conditions = scoring.conditions = conditions;
     const CorpusFiles valid =
         flags_.valid ? list_aloud({*flags_.valid}, scoring, "validation") : CorpusFiles();
     training.held_out = paths_read(valid);

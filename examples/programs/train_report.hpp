@@ -28,6 +28,14 @@ inline Index report_misfits(const TrainingJob& job, const TrainFlags& flags) {
       vocabulary < flags.overrides.bpe_size.value_or(default_bpe_size(flags.overrides.preset))) {
     std::fprintf(stderr, "the text has pairs for a vocabulary of only %td\n", vocabulary);
   }
+  const TextFormat& text = job.model.text;
+  for (const std::string& name : flags.conditions) {
+    if (!text.has_condition(name))
+      std::fprintf(stderr, "warning: no record has the field '%s', so the model does not learn it\n",
+                   name.c_str());
+  }
+  if (!text.tunes.empty())
+    std::fprintf(stderr, "tunes: %zu, each from two lyrics or more\n", text.tunes.size());
   const Index context = job.model.network.config().checked_context(job.options.context);
   const RecordSequences records(job.data.train, context);
   if (records.dropped > 0) {

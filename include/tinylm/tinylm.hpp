@@ -4,6 +4,7 @@
 #include "tinylm/generate.hpp"
 #include "tinylm/generate/chat_template.hpp"
 #include "tinylm/generate/poem_constraint.hpp"
+#include "tinylm/generate/poet.hpp"
 #include "tinylm/generate/scheduler.hpp"
 #include "tinylm/model/padding.hpp"
 #include "tinylm/nn.hpp"

@@ -23,6 +23,7 @@ TINYLM_EXTERN template Corpus read_corpus<>(const CorpusFiles&, const CorpusOpti
 TINYLM_COMPILED_FUNCTION(train);
 TINYLM_COMPILED_FUNCTION(prepare_fine_tuning);
 TINYLM_COMPILED_FUNCTION(prepare_training);
+TINYLM_COMPILED_FUNCTION(detail::learn_conditions);
 TINYLM_COMPILED_FUNCTION(make_model);
 TINYLM_COMPILED_FUNCTION(evaluate);
 TINYLM_COMPILED_FUNCTION(train_bpe);

@@ -60,6 +60,8 @@ TEST_CASE("a model of one's own trains in a run, resumes, loads, is evaluated an
   check_error<ConfigError>([&] { load(folder.path / "broken"); }, {"'bigram'", "load<Network>"});
   save(other.model, folder.path / "ours");
   check_error<ConfigError>([&] { load<Bigram>(folder.path / "ours"); }, {"'bigram'"});
+  export_to_transformers(load(folder.path / "ours"), folder.path / "exported");
+  check_error<ConfigError>([&] { load<Bigram>(folder.path / "exported"); }, {"'bigram'"});
   Adam<float> adam(other.model.network.parameters());
   Gradients<float> gradients(other.model.network.parameters());
   other.model.network.parameters().add("late", Role::gain, {1, 4});

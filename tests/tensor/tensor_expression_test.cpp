@@ -120,6 +120,20 @@ TEST_CASE("a part of a temporary has its own values, and a part of a const tenso
   check_error<ShapeError>([&] { return a.topRows(1).row(5).sum(); }, {"row", "[1, 2]"});
 }
 
+TEST_CASE("a tensor is transposed in place, and reshaped only to as many values") {
+  Tensor<float> a{{1, 2, 3}, {4, 5, 6}};
+  CHECK(distance(Tensor<float>(a.reshaped<Eigen::RowMajor>(3, 2)), Matrix<float>{{1, 2}, {3, 4}, {5, 6}}) ==
+        0);
+  CHECK(a.reshaped()(1) == 4);
+  check_error<ShapeError>([&] { return a.reshaped(4, 2).sum(); }, {"[2, 3]", "[4, 2]"});
+  check_error<ShapeError>([&] { std::as_const(a).reshaped<Eigen::RowMajor>(1, 5); }, {"[1, 5]"});
+  check_error<ShapeError>([&] { a.topRows(2).transposeInPlace(); }, {"[3, 2]"});
+  a.transposeInPlace();
+  CHECK(distance(a, Matrix<float>{{1, 4}, {2, 5}, {3, 6}}) == 0);
+  a.topRows(2).transposeInPlace();
+  CHECK(distance(a, Matrix<float>{{1, 2}, {4, 5}, {3, 6}}) == 0);
+}
+
 TEST_CASE("cross-entropy leaves its logits alone, and gives their gradient apart") {
   Tensor<float> logits(Matrix<float>{{0, std::log(3.0F)}}), d_logits(1, 2);
   const Matrix<float> before = logits;

@@ -22,6 +22,8 @@ struct Call {
   Request request = {};
   PoemOptions poem = {};
   std::vector<std::string> texts = {};  // the client's own words: each prompt, or each message
+  Conditions conditions = {};
+  std::vector<Poet> poets = {};  // by prompt, if a poem is asked for
   bool echo = false;
   bool stream = false;
   bool stream_usage = false;
@@ -29,9 +31,34 @@ struct Call {
   const char* prompt_field() const { return endpoint == Endpoint::chat ? "messages" : "prompt"; }
 };
 
-/// A prompt is a text or a list of ids, and there may be a list of either.
+inline void add_poet(Poet poet, Call& call) {
+  call.request.prompts.push_back(poet.prompt());
+  call.request.options.slide |= poet.options().slide;
+  call.poets.push_back(std::move(poet));
+}
+
+inline void add_prompt(std::vector<TokenId> ids, const LanguageModel& model, Call& call) {
+  if (!call.conditions.empty())
+    throw ApiError(400, "a title, an author or other conditions need a prompt that is text", "",
+                   call.prompt_field());
+  if (!call.poem.asks_for_a_poem()) return call.request.prompts.push_back(std::move(ids));
+  add_poet(Poet(model, call.poem, std::move(ids), call.request.sampling, call.request.options), call);
+}
+
+inline void add_prompt(Fields& fields, const std::string& text, const LanguageModel& model, Call& call) {
+  GenerateOptions options = call.request.options;
+  options.conditions = call.conditions;
+  if (call.poem.asks_for_a_poem())
+    return add_poet(Poet(model, call.poem, text, call.request.sampling, options), call);
+  call.request.prompts.push_back(
+      fields.blaming("prompt", [&] { return encode_prompt(model, text, {}, call.conditions); }));
+}
+
+/// A prompt is a text or a list of ids, and there may be a list of either. A poem or a condition needs none.
 inline void read_prompts(Fields& fields, const LanguageModel& model, Call& call) {
-  const Json& given = fields.required("prompt");
+  const Json empty = "";
+  const bool needs_none = call.poem.asks_for_a_poem() || !call.conditions.empty();
+  const Json& given = needs_none && fields.find("prompt") == nullptr ? empty : fields.required("prompt");
   if (given.is_array() && given.empty()) fields.refuse("prompt", "is an empty list");
   const bool is_list = given.is_array() && !given[0].is_number();
   const auto prompts = is_list ? std::span(given.get_ref<const Json::array_t&>()) : std::span(&given, 1);
@@ -39,14 +66,14 @@ inline void read_prompts(Fields& fields, const LanguageModel& model, Call& call)
     fields.refuse("prompt", message("times 'n' makes more than ", most_choices, " choices"));
   }
   for (const Json& prompt : prompts) {
-    std::vector<TokenId>& ids = call.request.prompts.emplace_back();
     if (prompt.is_array()) {
+      std::vector<TokenId> ids;
       for (const Json& id : prompt) ids.push_back(fields.convert<TokenId>("prompt", id));
       call.texts.push_back(fields.blaming("prompt", [&] { return model.tokenizer->decode(ids); }));
+      add_prompt(std::move(ids), model, call);
     } else {
       call.texts.push_back(fields.convert<std::string>("prompt", prompt));
-      ids = fields.blaming("prompt",
-                           [&] { return encode_prompt(model, prompt_for(call.texts.back(), call.poem)); });
+      add_prompt(fields, call.texts.back(), model, call);
     }
   }
 }
@@ -72,7 +99,7 @@ inline void read_chat_fields(Fields& fields, const ServedModel& served, Call& ca
     messages.push_back(read_message(item, message("messages[", messages.size(), "]")));
     call.texts.push_back(messages.back().content);
   }
-  call.request.prompts = {fields.blaming("messages", [&] { return served.chat->encode(messages); })};
+  add_prompt(fields.blaming("messages", [&] { return served.chat->encode(messages); }), served.model, call);
 
   const std::optional<Index> alternatives = fields.number<Index>("top_logprobs", 0, most_alternatives);
   if (fields.get<bool>("logprobs").value_or(false)) {
@@ -106,12 +133,12 @@ inline Call read_call(Endpoint endpoint, std::string_view body, const ServedMode
   GenerateOptions defaults = served.defaults;
   const bool is_chat = endpoint == Endpoint::chat;
   const PoemOptions poem = read_poem(fields, is_chat);
-  if (poem.asks_for_a_poem()) defaults.constraint = std::make_shared<PoemConstraint>(served.model, poem);
-  defaults.max_tokens = is_chat || defaults.constraint ? static_cast<Index>(most_tokens) : 16;
-  Call call = {endpoint, read_options(fields, defaults), poem};
+  const bool is_poem = poem.asks_for_a_poem();
+  defaults.max_tokens = is_chat || is_poem ? static_cast<Index>(most_tokens) : 16;
+  Call call = {endpoint, read_options(fields, defaults, is_poem), poem, {}, read_conditions(fields)};
   (is_chat ? read_chat_fields : read_completion_fields)(fields, served, call);
   read_streaming(fields, call);
-  fields.allow_only("best_of", {call.request.samples, 1});
+  if (!is_poem) fields.allow_only("best_of", {call.request.samples, 1});
   check_other_features(fields);
   fields.refuse_unread();
   return call;

@@ -44,13 +44,24 @@ inline void limit_logprobs(Request& request) {
 inline void check_phrases(const Call& call, const LanguageModel& model, const Blocklist& blocklist) {
   if (blocklist.is_empty()) return;
   const auto check = [&](const std::string& text, const char* field) {
-    const std::string as_read =
-        model.tokenizer->decode(encode_prompt(model, prompt_for(text, call.poem), {.allow_unknown = true}));
+    const std::string read =
+        call.poets.empty() || find_invalid_utf8(text) ? text : to_utf8(detail::without_blanks(text));
+    const std::string as_read = model.tokenizer->decode(encode_prompt(model, read, {.allow_unknown = true}));
     if (blocklist.occurs_in(text) || blocklist.occurs_in(as_read))
       throw ApiError(400, "the prompt holds a phrase of the blocklist", "content_filter", field);
   };
   for (const std::string& text : call.texts) check(text, call.prompt_field());
   if (!call.poem.acrostic.empty()) check(call.poem.acrostic, "acrostic");
+  for (const auto& [name, value] : call.conditions) check(value, "conditions");
+}
+
+inline void check_drafts(const Call& call) {
+  constexpr Index most_drafts = 128 * most_choices;
+  Index drafts = 0;
+  for (const Poet& poet : call.poets) drafts += poet.drafts() * call.request.samples;
+  if (drafts > most_drafts)
+    throw ApiError(400, message("'best_of' times the choices makes more than ", most_drafts, " drafts"), "",
+                   "best_of");
 }
 
 inline Call read_checked_call(Endpoint endpoint, std::string_view body, const ServedModel& served,
@@ -58,6 +69,7 @@ inline Call read_checked_call(Endpoint endpoint, std::string_view body, const Se
   Call call = read_call(endpoint, body, served);
   check_context(call, scheduler.context_for(call.request.options));
   limit_logprobs(call.request);
+  check_drafts(call);
   check_phrases(call, served.model, scheduler.options().blocklist);
   return call;
 }

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "fields.hpp"
-#include "tinylm/generate/poem_constraint.hpp"
+#include "tinylm/generate/poet.hpp"
 
 namespace tinylm::serve {
 
@@ -43,13 +43,14 @@ inline std::vector<std::pair<TokenId, float>> read_logit_bias(Fields& fields) {
   return biases;
 }
 
-/// The defaults are OpenAI's, which filter nothing.
-inline SamplingOptions read_sampling(Fields& fields) {
+/// The defaults are OpenAI's, which filter nothing. A poem has the library's.
+inline SamplingOptions read_sampling(Fields& fields, bool is_poem) {
+  const SamplingOptions usual = is_poem ? SamplingOptions() : SamplingOptions{.temperature = 1, .top_k = 0};
   const float repeat_penalty =
       fields.number<float>("repeat_penalty", 0.01, 100).value_or(1);  // llama.cpp's name
   return {
-      .temperature = fields.number<float>("temperature", 0, 2).value_or(1),
-      .top_k = std::max<Index>(fields.number<Index>("top_k", -1, most_tokens).value_or(0), 0),
+      .temperature = fields.number<float>("temperature", 0, 2).value_or(usual.temperature),
+      .top_k = std::max<Index>(fields.number<Index>("top_k", -1, most_tokens).value_or(usual.top_k), 0),
       .top_p = fields.number<float>("top_p", 0, 1).value_or(1),
       .min_p = fields.number<float>("min_p", 0, 1).value_or(0),
       .repetition_penalty = fields.number<float>("repetition_penalty", 0.01, 100).value_or(repeat_penalty),
@@ -100,21 +101,43 @@ inline std::string read_cache_scope(Fields& fields) {
   return may_share ? scope : message(scope, fresh_seed(), ' ', fresh_seed());
 }
 
-/// Null unless a poem is asked for. In a chat it always comes after the prompt.
+/// In a chat a poem always comes after the prompt.
 inline PoemOptions read_poem(Fields& fields, bool is_chat) {
+  const auto is_on = [&](const char* key) { return fields.get<bool>(key).value_or(false); };
   PoemOptions poem = {.acrostic = fields.get<std::string>("acrostic").value_or(""),
-                      .rhyme = fields.get<bool>("rhyme").value_or(false),
-                      .after_prompt = !is_chat && fields.get<bool>("after_prompt").value_or(false)};
+                      .rhyme = is_on("rhyme"),
+                      .after_prompt = !is_chat && is_on("after_prompt"),
+                      .tune = fields.get<std::string>("tune").value_or(""),
+                      .free_tones = is_on("free_tones"),
+                      .allow_repeats = is_on("allow_repeats")};
   if (const auto form = fields.get<std::string>("form")) {
-    if (!forms_by_name.contains(*form)) fields.refuse("form", "must be wujue, qijue, wulv or qilv");
+    if (!forms_by_name.contains(*form))
+      fields.refuse("form", "must be wujue, qijue, wulv, qilv or couplet, or such a name in Chinese");
     poem.form = forms_by_name.at(*form);
   }
+  if (is_chat && poem.form == Form::couplet) fields.refuse("form", "can be couplet only in /v1/completions");
   poem.after_prompt |= is_chat && poem.asks_for_a_poem();
+  if (poem.asks_for_a_poem()) poem.best_of = fields.number<Index>("best_of", 1, Poet::most_drafts);
   return poem;
 }
 
+inline Conditions read_conditions(Fields& fields) {
+  Conditions conditions;
+  if (const Json* map = fields.find("conditions")) {
+    if (!map->is_object() || std::ssize(*map) > most_conditions)
+      fields.refuse("conditions", message("must be an object of at most ", most_conditions, " strings"));
+    for (const auto& entry : map->items())
+      conditions[entry.key()] = fields.convert<std::string>("conditions", entry.value());
+  }
+  for (const char* key : {"title", "author"}) {
+    if (const auto value = fields.get<std::string>(key)) conditions[key] = *value;
+  }
+  std::erase_if(conditions, [](const auto& entry) { return entry.second.empty(); });
+  return conditions;
+}
+
 /// All but the prompts and the log-probabilities. `options` holds the defaults.
-inline Request read_options(Fields& fields, GenerateOptions options) {
+inline Request read_options(Fields& fields, GenerateOptions options, bool is_poem) {
   for (const char* key : {"max_tokens", "max_new_tokens", "max_completion_tokens"}) {  // the later name wins
     options.max_tokens = fields.number<Index>(key, -1, most_tokens).value_or(options.max_tokens);
   }
@@ -126,7 +149,7 @@ inline Request read_options(Fields& fields, GenerateOptions options) {
   options.slide = fields.get<bool>("slide").value_or(false);
   return {.prompts = {},
           .samples = fields.number<Index>("n", 1, most_choices).value_or(1),
-          .sampling = read_sampling(fields),
+          .sampling = read_sampling(fields, is_poem),
           .options = std::move(options)};
 }
 

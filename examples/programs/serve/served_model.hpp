@@ -42,7 +42,16 @@ struct ServedModel {
   }
 
   Json to_json() const {
-    return {{"id", name}, {"object", "model"}, {"created", created}, {"owned_by", "tinylm"}};
+    Json tunes = Json::array();
+    for (const auto& [tune, learned] : model.text.tunes) tunes.push_back(tune);
+    return {{"id", name},
+            {"object", "model"},
+            {"created", created},
+            {"owned_by", "tinylm"},
+            {"conditions", model.text.named_conditions()},
+            {"tunes", tunes},
+            {"chat", chat.has_value()},
+            {"writes_verse", model.text.has_condition(form_condition)}};
   }
 };
 

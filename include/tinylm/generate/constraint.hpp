@@ -14,8 +14,8 @@ namespace tinylm {
 /// A text that is being written, as a constraint sees it. The views last for one call.
 struct Draft {
   const Tokenizer& tokenizer;
-  std::string_view prompt;              // without control tokens
-  std::string_view output;              // likewise; it may end inside a character
+  std::string_view prompt;              // without control tokens and conditions
+  std::string_view output;              // without control tokens; it may end inside a character
   std::span<const TokenId> output_ids;  // control tokens too
   Index tokens_left;                    // until max_tokens or the end of the context
   std::span<const TokenId> banned_ids;  // never drawn, whatever the constraint allows

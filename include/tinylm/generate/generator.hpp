@@ -51,7 +51,7 @@ class Generator {
 
   std::shared_ptr<Sequence> add(std::string_view prompt, const SamplingOptions& sampling = {},
                                 const GenerateOptions& options = {}) {
-    return add(encode_prompt(model_, prompt, options.prompt), sampling, options);
+    return add(encode_prompt(model_, prompt, options.prompt, options.conditions), sampling, options);
   }
 
   std::shared_ptr<Sequence> add(std::shared_ptr<Sequence> sequence) {

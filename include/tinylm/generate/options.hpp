@@ -13,6 +13,7 @@
 #include "tinylm/generate/constraint.hpp"
 #include "tinylm/generate/logprobs.hpp"
 #include "tinylm/tensor/kernel/jobs.hpp"
+#include "tinylm/text/conditions.hpp"
 
 namespace tinylm {
 
@@ -34,6 +35,7 @@ struct GenerateOptions {
   /// Who is asking. Only sequences of one scope share caches, since a reused prefix gives away how another
   /// prompt began.
   std::string cache_scope = {};
+  Conditions conditions = {};  // such as {{"title", "咏梅"}}, for a prompt that is given as text
 };
 
 /// The seed for one of several samples of a seeded request. The first is the request's own.

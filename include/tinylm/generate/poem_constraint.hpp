@@ -1,21 +1,19 @@
-// Holds a model to a form of Tang verse.
+// Holds a model to a form of classical Chinese verse.
 //
-// The model fills the slots of the pattern with words: tokens that consist of whole Chinese characters. The
-// punctuation and the acrostic are dictated, in as many tokens as the tokenizer spells them with. A word of
-// one character fits any slot, so a poem can always be finished, and its greatest length is known at the
-// start.
+// The model fills the slots of the pattern with words: tokens that consist of whole Chinese characters.
+// Punctuation, an acrostic and a refrain are dictated, in as many tokens as the tokenizer spells them with.
+// Single characters can fill any slot, so a poem that passes `check` can always be finished.
 #pragma once
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
-#include <map>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "tinylm/generate/constraint.hpp"
+#include "tinylm/generate/poetry/open_rhymes.hpp"
 #include "tinylm/model/language_model.hpp"
 #include "tinylm/text/poem_form.hpp"
 #include "tinylm/text/unicode/lines.hpp"
@@ -24,96 +22,164 @@ namespace tinylm {
 
 namespace detail {
 
-inline std::string without_blanks(std::string_view text) {
-  std::string rest;
+inline std::u32string without_blanks(std::string_view text) {
+  std::u32string rest;
   for_each_character(text, [&](char32_t character) {
-    if (!is_blank(to_utf8(character))) rest += to_utf8(character);
+    if (is_chinese(character) || !is_blank(to_utf8(character))) rest += character;
   });
   return rest;
 }
 
-}  // namespace detail
-
-/// A prompt that begins a poem loses its white space, which a vocabulary of poems may not even have.
-inline std::string prompt_for(std::string_view prompt, const PoemOptions& poem) {
-  if (!poem.asks_for_a_poem() || poem.after_prompt || find_invalid_utf8(prompt)) return std::string(prompt);
-  return detail::without_blanks(prompt);
+/// Without white space and its last mark, in the model's script.
+inline std::string first_line_of_couplet(std::string_view prompt, const Cleaning& cleaning) {
+  if (find_invalid_utf8(prompt)) throw InputError("the prompt is not valid UTF-8");
+  std::u32string line = without_blanks(cleaning.rewrite(prompt));
+  if (!line.empty() && is_verse_punctuation(line.back())) line.pop_back();
+  return to_utf8(line);
 }
+
+}  // namespace detail
 
 class PoemConstraint : public Constraint {
  public:
-  /// The model must outlive it. The acrostic is rewritten as the model's prompts are.
-  PoemConstraint(LanguageModelView model, PoemOptions options)
-      : tokenizer_(*model.tokenizer), after_prompt_(options.after_prompt) {
-    options.acrostic = model.text.cleaning.rewrite(options.acrostic);
-    pattern_ = poem_pattern(options);
-    for (TokenId id = 0; id < tokenizer_.size(); ++id) index_word(id);
-    if (words_by_length_[1].empty()) {
+  /// The model must outlive it. The acrostic and the tune are rewritten as the model's prompts are. Only a
+  /// couplet needs its `first_line`.
+  PoemConstraint(LanguageModelView model, PoemOptions options, std::string_view first_line = {})
+      : tokenizer_(*model.tokenizer),
+        options_(rewritten(std::move(options), model.text.cleaning)),
+        pattern_(poem_pattern(options_, model.text.tunes, first_line)),
+        tones_(pattern_),
+        vocabulary_(tokenizer_, pattern_.book, pattern_.avoided.empty()) {
+    if (vocabulary_.words_of_length(1).empty())
       throw ConfigError("this model cannot write a poem: none of its tokens is a whole Chinese character");
-    }
-    for (const char32_t place : pattern_) {
-      if (!is_slot(place)) spellings_[place] = spell(place);
-    }
+    for (Index place = 0; place < pattern_.size(); ++place) most_tokens_at(place);  // which may refuse
+  }
+
+  const PoemPattern& pattern() const { return pattern_; }
+
+  /// That the poem may need from this place on.
+  Index most_tokens(Index place = 0) const {
+    Index tokens = 0;
+    for (; place < pattern_.size(); ++place) tokens += most_tokens_at(place);
+    return tokens;
   }
 
   void check(const Draft& draft) const override {
     if (&draft.tokenizer != &tokenizer_)
       throw ConfigError("the poem's constraint was made for another model");
-    if (!after_prompt_ && find_invalid_utf8(draft.prompt)) throw InputError("the prompt is not valid UTF-8");
+    if (options_.continues_prompt() && find_invalid_utf8(draft.prompt))
+      throw InputError("the prompt is not valid UTF-8");
     const PartialPoem poem = read(draft);
-    if (poem.rest().empty()) throw InputError("the prompt is a whole poem already");
+    if (poem.size() == pattern_.size()) throw InputError("the prompt is a whole poem already");
     check_stop_strings(draft);
-    check_vocabulary(draft, poem);
-    Index most_tokens = 0;
-    for (const char32_t place : poem.rest())
-      most_tokens += is_slot(place) ? 1 : std::ssize(spellings_.at(place));
-    if (most_tokens > draft.tokens_left) {
-      throw ConfigError("the poem needs room for ", most_tokens,
+    check_characters(draft, poem);
+    check_rhymes(draft, poem);
+    if (most_tokens(poem.size()) > draft.tokens_left) {
+      throw ConfigError("the poem needs room for ", most_tokens(poem.size()),
                         " tokens, and max-tokens and the context leave only ", draft.tokens_left);
     }
   }
 
   void mask(const Draft& draft, std::span<float> logits) const override {
     const PartialPoem poem = read(draft);
-    const std::u32string_view rest = poem.rest();
-    if (!is_slot(rest.front())) return allow_only(next_piece(rest.front(), draft.output), logits);
+    if (!pattern_.is_free(poem.size()))
+      return allow_only(next_piece(poem.next_dictated(), draft.output), logits);
+    Index room = 1;
+    while (pattern_.is_free(poem.size() + room)) ++room;
+    discourage_repeats(poem, room, logits);
+    mask_by_tones(poem, room, logits);
+    if (const auto* places = pattern_.rhyme_at(poem.size() + room - 1))
+      mask_by_rhyme(draft, poem, *places, room, logits);
+  }
 
-    const auto room = static_cast<std::int32_t>(std::ranges::find_if_not(rest, is_slot) - rest.begin());
+  bool is_complete(const Draft& draft) const override {
+    return std::ssize(given(draft)) + count_code_points(whole_characters(draft.output)) == pattern_.size();
+  }
+
+ private:
+  using Word = detail::VerseVocabulary::Word;
+
+  static PoemOptions rewritten(PoemOptions options, const Cleaning& cleaning) {
+    options.acrostic = cleaning.rewrite(options.acrostic);
+    options.tune = cleaning.rewrite(options.tune);
+    return options;
+  }
+
+  std::u32string given(const Draft& draft) const {
+    return options_.continues_prompt() ? detail::without_blanks(draft.prompt) : U"";
+  }
+
+  /// A poem is short, so reading it afresh for each token costs little beside the model.
+  PartialPoem read(const Draft& draft) const {
+    return {pattern_, tones_, given(draft), to_code_points(whole_characters(draft.output))};
+  }
+
+  static std::string_view whole_characters(std::string_view output) {
+    return output.substr(0, find_invalid_utf8(output).value_or(output.size()));
+  }
+
+  /// Leaves the words that fit into `room` places in some alternative.
+  void mask_by_tones(const PartialPoem& poem, Index room, std::span<float> logits) const {
+    std::vector<float> ceilings;  // by melody
+    for (const std::vector<Tones>& melody : vocabulary_.melodies()) {
+      const bool has_room = !melody.empty() && std::ssize(melody) <= room;
+      Alternatives left = has_room ? poem.alternatives() : Alternatives();
+      for (Index i = 0; has_room && i < std::ssize(melody); ++i)
+        left &= tones_.admitting(poem.size() + i, melody[i]);
+      ceilings.push_back(left.any() ? -banned_logit : banned_logit);
+    }
+    const std::span melody_ids = vocabulary_.melody_ids();
     for (std::size_t id = 0; id < logits.size(); ++id)
-      logits[id] = lengths_[id] <= room ? logits[id] : banned_logit;
-    if (rest[room - 1] != rhyme_slot || words_by_length_[room].empty()) return;
+      logits[id] = std::min(logits[id], ceilings[melody_ids[id]]);
+  }
 
-    const RhymeSet open = open_rhymes(draft, poem);
-    for (const Word& word : words_by_length_[room]) {  // those that would end the line
-      if ((word.rhyme & open).none() || poem.has_rhymed_on(word.last)) logits[word.id] = banned_logit;
+  /// Of the words that would end the line. A first line that ends in a plain oblique tone does not rhyme.
+  void mask_by_rhyme(const Draft& draft, const PartialPoem& poem, const std::vector<Index>& places,
+                     Index room, std::span<float> logits) const {
+    if (room > Index{detail::VerseVocabulary::longest_word} || vocabulary_.words_of_length(room).empty())
+      return;
+    const Index place = poem.size() + room - 1;
+    const detail::OpenRhymes open = open_rhymes(draft, poem, places);
+    const Tones tone = rhyme_tone(poem, place);
+    for (const Word& word : vocabulary_.words_of_length(room)) {
+      bool fits = open.admits(word, tone);
+      if (place == pattern_.optional_rhyme) {
+        const Readings& readings = readings_of(word.last);
+        fits = readings.tones == oblique_tone || (fits && readings.usual_tones == level_tone);
+      }
+      if (!fits) logits[word.id] = banned_logit;
     }
   }
 
-  bool is_complete(const Draft& draft) const override { return read(draft).rest().empty(); }
+  Tones rhyme_tone(const PartialPoem& poem, Index place) const {
+    const bool is_level = (poem.alternatives() & tones_.admitting(place, level_tone)).any();
+    return is_level || place == pattern_.optional_rhyme ? level_tone : oblique_tone;
+  }
 
- private:
-  static constexpr std::int32_t longest_line = 7;
+  detail::OpenRhymes open_rhymes(const Draft& draft, const PartialPoem& poem,
+                                 const std::vector<Index>& places) const {
+    std::array<Index, 2> needed = {};
+    for (const Index place : places)
+      needed[rhyme_tone(poem, place) - level_tone] += place >= poem.size() ? 1 : 0;
+    return {vocabulary_, poem.rhyme_of(places), needed, draft.banned_ids};
+  }
 
-  struct Word {
-    TokenId id;
-    char32_t last;
-    RhymeSet rhyme;  // of its last character; empty if a reader could be in doubt about it
-  };
-
-  void index_word(TokenId id) {
-    const std::string_view bytes = tokenizer_.token_bytes(id);
-    std::int32_t& length = lengths_.emplace_back(longest_line + 1);
-    if (tokenizer_.is_special(id) || find_invalid_utf8(bytes)) return;
-    const std::u32string characters = to_code_points(bytes);
-    if (characters.empty() || characters.size() > longest_line ||
-        !std::ranges::all_of(characters, is_chinese))
-      return;
-    length = static_cast<std::int32_t>(characters.size());
-    const RhymeSet rhymes = rhymes_of(characters.back());
-    const Word word = {id, characters.back(), have_one_final(rhymes) ? rhymes : RhymeSet()};
-    words_by_length_[length].push_back(word);
-    for (std::size_t rhyme = 0; rhyme < rhyme_count; ++rhyme) {
-      if (length == 1 && word.rhyme[rhyme]) characters_by_rhyme_[rhyme].push_back(word);
+  /// A repeat loses to any other character but stays possible, except in a couplet. Small models double too
+  /// readily, so that costs something, and comes only where a foot or the line ends.
+  void discourage_repeats(const PartialPoem& poem, Index room, std::span<float> logits) const {
+    constexpr float repeat_cost = 50, doubling_cost = 1.5;
+    const bool is_couplet = !pattern_.avoided.empty();
+    if (options_.allow_repeats && !is_couplet) return;
+    std::u32string used = poem.text() + pattern_.avoided;
+    for (const auto& [place, head] : pattern_.dictated) {
+      if (place >= poem.size()) used += head;
+    }
+    const auto line_start = std::find_if_not(poem.text().rbegin(), poem.text().rend(), is_chinese);
+    const bool may_double = (line_start - poem.text().rbegin()) % 2 == 1 || room == 1;
+    for (Index i = 0; i < std::ssize(used); ++i) {
+      const float cost = may_double && i == poem.size() - 1 ? doubling_cost : repeat_cost;
+      for (const TokenId id : vocabulary_.words_with(used[i]))
+        logits[id] = is_couplet ? banned_logit : logits[id] - cost;
     }
   }
 
@@ -126,83 +192,78 @@ class PoemConstraint : public Constraint {
     return ids;
   }
 
-  /// A poem has at most 64 characters, so reading it afresh for each token costs next to nothing.
-  PartialPoem read(const Draft& draft) const {
-    PartialPoem poem(pattern_);
-    const auto add = [&](char32_t character) { poem.add(character); };
-    if (!after_prompt_) for_each_character(detail::without_blanks(draft.prompt), add);
-    for_each_character(whole_characters(draft.output), add);
-    return poem;
+  /// What is dictated there before any of the poem is known; 0 for none.
+  char32_t fixed_at(Index place) const {
+    const auto head = pattern_.dictated.find(place);
+    return head != pattern_.dictated.end()     ? head->second
+           : is_slot(pattern_.layout()[place]) ? 0
+                                               : pattern_.layout()[place];
   }
 
-  static std::string_view whole_characters(std::string_view output) {
-    return output.substr(0, find_invalid_utf8(output).value_or(output.size()));
+  /// A refrain may repeat a character that the vocabulary has only in bytes.
+  Index most_tokens_at(Index place) const {
+    if (fixed_at(place) != 0) return std::ssize(spell(fixed_at(place)));
+    return pattern_.repeats.contains(place) && !tokenizer_.unknown_id() ? 4 : 1;
   }
 
   /// The token of `character` that follows those of its bytes that `output` ends with.
   TokenId next_piece(char32_t character, std::string_view output) const {
-    auto piece = spellings_.at(character).begin();
-    for (std::size_t end = whole_characters(output).size(); end < output.size(); ++piece) {
+    const std::vector<TokenId> pieces = spell(character);
+    auto piece = pieces.begin();
+    for (std::size_t end = whole_characters(output).size(); end < output.size(); ++piece)
       end += tokenizer_.token_bytes(*piece).size();
-    }
     return *piece;
   }
 
-  /// The rhymes that the poem may take, and that have enough characters left to finish it.
-  RhymeSet open_rhymes(const Draft& draft, const PartialPoem& poem) const {
-    RhymeSet open;
-    for (std::size_t rhyme = 0; rhyme < rhyme_count; ++rhyme) {
-      Index missing = std::ranges::count(poem.rest(), rhyme_slot);
-      for (const Word& word : characters_by_rhyme_[rhyme]) {
-        if (missing == 0) break;
-        if (!is_banned(draft, word.id) && !poem.has_rhymed_on(word.last)) --missing;
-      }
-      open[rhyme] = missing == 0;
+  void check_characters(const Draft& draft, const PartialPoem& poem) const {
+    const auto is_banned = [&](TokenId id) { return std::ranges::count(draft.banned_ids, id) > 0; };
+    for (Index place = poem.size(); place < pattern_.size(); ++place) {
+      if (fixed_at(place) != 0 && std::ranges::any_of(spell(fixed_at(place)), is_banned))
+        throw ConfigError("the poem needs ", describe_character(fixed_at(place)), ", which logit_bias bans");
     }
-    return open & poem.rhymes();
+    const auto has_enough = [&](Tones tone) {
+      Index missing = pattern_.avoided.empty() ? 1 : pattern_.size();
+      for (const Word& word : vocabulary_.words_of_length(1)) {
+        const bool fits = tone == no_tone || readings_of(word.last).tones == tone;
+        if (fits && !is_banned(word.id) && pattern_.avoided.find(word.last) == std::u32string::npos &&
+            --missing == 0)
+          return true;
+      }
+      return false;
+    };
+    if (!has_enough(no_tone))
+      throw ConfigError("the vocabulary and logit_bias leave too few Chinese characters");
+    if (!options_.free_tones && !(has_enough(level_tone) && has_enough(oblique_tone)))
+      throw ConfigError("the vocabulary has too few characters in each tone; `free_tones` needs none");
   }
 
-  static bool is_banned(const Draft& draft, TokenId id) {
-    return std::ranges::count(draft.banned_ids, id) > 0;
-  }
-
-  void check_vocabulary(const Draft& draft, const PartialPoem& poem) const {
-    for (const char32_t place : poem.rest()) {
-      if (is_slot(place)) continue;
-      if (std::ranges::any_of(spellings_.at(place), [&](TokenId id) { return is_banned(draft, id); })) {
-        throw ConfigError("the poem needs ", describe_character(place), ", which logit_bias bans");
-      }
-    }
-    if (std::ranges::all_of(words_by_length_[1],
-                            [&](const Word& word) { return is_banned(draft, word.id); })) {
-      throw ConfigError("logit_bias bans every Chinese character");
-    }
-    if (open_rhymes(draft, poem).none()) {
-      throw ConfigError("the vocabulary has too few characters in ",
-                        poem.rhymes().all() ? "any one rhyme" : "the rhyme " + rhyme_names(poem.rhymes()),
-                        ": the poem needs ", std::ranges::count(poem.rest(), rhyme_slot), " more");
+  void check_rhymes(const Draft& draft, const PartialPoem& poem) const {
+    for (const std::vector<Index>& places : pattern_.rhymes) {
+      const Rhyme rhyme = poem.rhyme_of(places, options_.rhyme);
+      const auto needed = std::ranges::count_if(places, [&](Index place) { return place >= poem.size(); });
+      if (needed == 0 || !open_rhymes(draft, poem, places).is_empty()) continue;
+      throw ConfigError(
+          "the vocabulary has too few characters ",
+          rhyme.words.empty() ? "in any one rhyme" : "that rhyme with " + to_utf8(rhyme.words[0]),
+          ": the poem needs ", needed, " more", options_.rhyme ? "" : "; `free_tones` needs none");
     }
   }
 
   void check_stop_strings(const Draft& draft) const {
     const auto may_occur = [&](char32_t character) {
-      return is_chinese(character) || spellings_.contains(character);
+      return is_chinese(character) || pattern_.layout().find(character) != std::u32string::npos;
     };
     for (const std::string& stop : draft.stop) {
-      if (std::ranges::all_of(to_code_points(stop), may_occur)) {
+      if (std::ranges::all_of(to_code_points(stop), may_occur))
         throw ConfigError("the stop string '", stop, "' could cut the poem short");
-      }
     }
   }
 
   const Tokenizer& tokenizer_;
-  std::u32string pattern_;
-  bool after_prompt_;
-  // By id, in characters. A token that is no word is too long for any line.
-  std::vector<std::int32_t> lengths_;
-  std::array<std::vector<Word>, longest_line + 1> words_by_length_;
-  std::array<std::vector<Word>, rhyme_count> characters_by_rhyme_;
-  std::map<char32_t, std::vector<TokenId>> spellings_;  // of what the pattern dictates
+  PoemOptions options_;
+  PoemPattern pattern_;
+  ToneChoices tones_;
+  detail::VerseVocabulary vocabulary_;
 };
 
 }  // namespace tinylm

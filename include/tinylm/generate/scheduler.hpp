@@ -38,6 +38,8 @@ struct Request {
   Index samples = 1;  // of each prompt; choice i takes its seed from `sample_seed`
   SamplingOptions sampling = {};
   GenerateOptions options = {};  // callbacks in it run on the scheduler's thread
+  std::vector<std::shared_ptr<const Constraint>> constraints =
+      {};  // by choice, in place of that in `options`
 };
 
 struct SchedulerStats {
@@ -114,15 +116,18 @@ class Scheduler {
   std::shared_ptr<Job> make_job(const Request& request) const {
     check_count("the number of prompts", std::ssize(request.prompts), 1);
     check_count("samples", request.samples, 1);
+    if (const Index count = std::ssize(request.prompts) * request.samples; !request.constraints.empty())
+      check_count("the number of constraints", std::ssize(request.constraints), count, count);
     GenerateOptions options = request.options;
     const std::uint64_t seed = options.seed ? *options.seed : fresh_seed();
     std::vector<Choice> choices;
     Index prompt_tokens = 0;
     for (const std::vector<TokenId>& prompt : request.prompts) {
       prompt_tokens += std::ssize(prompt);
-      const PhraseFilter filter(options_.blocklist, model_.tokenizer->decode(prompt));
+      const PhraseFilter filter(options_.blocklist, decode_prompt(model_, prompt));
       for (Index sample = 0; sample < request.samples; ++sample) {
         options.seed = sample_seed(seed, std::ssize(choices));
+        if (!request.constraints.empty()) options.constraint = request.constraints[choices.size()];
         choices.emplace_back(generator_.make_sequence(prompt, request.sampling, options), *model_.tokenizer,
                              filter);
       }

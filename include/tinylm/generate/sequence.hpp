@@ -18,11 +18,37 @@
 
 namespace tinylm {
 
+namespace detail {
+
+/// An error names the field whose value the vocabulary lacks.
+inline std::vector<TokenId> encode_conditions(LanguageModelView model, const Conditions& conditions,
+                                              bool allow_unknown) {
+  const std::string text = model.text.write_conditions(conditions);
+  for (const auto& [name, value] : conditions) {
+    try {
+      model.tokenizer->encode(tidy_condition(model.text.cleaning.rewrite(value)),
+                              {.allow_unknown = allow_unknown});
+    } catch (const InputError& error) {
+      throw InputError("the ", name, " has ", error.what());
+    }
+  }
+  return model.tokenizer->encode(text, {.allow_unknown = allow_unknown});
+}
+
+}  // namespace detail
+
+/// The text of a prompt's ids, without control tokens and conditions.
+inline std::string decode_prompt(LanguageModelView model, std::span<const TokenId> ids) {
+  const std::string text = model.tokenizer->decode(ids);
+  return model.text.conditions.empty() ? text : std::string(without_conditions(text));
+}
+
 /// The ids that the model reads for `prompt`, begun as its training text was.
 inline std::vector<TokenId> encode_prompt(LanguageModelView model, std::string_view prompt,
-                                          EncodeOptions options = {}) {
+                                          EncodeOptions options = {}, const Conditions& conditions = {}) {
   const Tokenizer& tokenizer = *model.tokenizer;
-  std::vector<TokenId> ids = tokenizer.encode(model.text.cleaning.rewrite(prompt), options);
+  std::vector<TokenId> ids = detail::encode_conditions(model, conditions, options.allow_unknown);
+  tokenizer.append_ids(model.text.cleaning.rewrite(prompt), options, ids);
   begin_with(model.text.prefix(tokenizer, model.text.is_wrapped()), 0, ids);
   if (ids.empty() && model.text.opening_id()) return {*model.text.opening_id()};
   if (ids.empty())
@@ -187,7 +213,7 @@ class Sequence {
         std::ranges::count(tokens_, model_.tokenizer->unknown_id().value_or(-1)) > 0) {
       throw InputError("a constraint cannot read a prompt with characters outside the vocabulary");
     }
-    prompt_bytes_ = model_.tokenizer->decode(tokens_);
+    prompt_bytes_ = decode_prompt(model_, tokens_);
     options_.constraint->check(draft());
   }
 
@@ -210,7 +236,8 @@ class Sequence {
 
   bool ends_at(TokenId id) const { return is_end(id) && !options_.ignore_eos; }
 
-  /// Our control tokens, unless they have a part to play, and what the request bans.
+  /// Our control tokens, unless they have a part to play, the markers of conditions, and what the request
+  /// bans.
   std::vector<TokenId> find_banned_ids(const SamplingOptions& sampling) const {
     const Tokenizer& tokenizer = *model_.tokenizer;
     const bool starts_documents = options_.ignore_eos && model_.text.is_wrapped();
@@ -219,6 +246,11 @@ class Sequence {
                           tokenizer.find_special("<bos>"), tokenizer.find_special("<eos>")}) {
       if (model_.text.follows_tokenizer && id != tokenizer.unknown_id()) continue;  // they are not ours
       if (id && !is_end(*id) && !(starts_documents && id == model_.text.begin_id)) banned.push_back(*id);
+    }
+    for (std::size_t i = 0; i <= model_.text.conditions.size() && !model_.text.conditions.empty(); ++i) {
+      const char32_t marker = i == 0 ? end_of_conditions : first_condition_marker + i - 1;
+      if (const auto ids = tokenizer.encode(to_utf8(marker), {.allow_unknown = true}); ids.size() == 1)
+        banned.push_back(ids[0]);
     }
     for (const auto& [id, bias] : sampling.logit_bias) {
       if (bias <= banned_logit) banned.push_back(id);

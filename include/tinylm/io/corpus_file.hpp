@@ -19,7 +19,7 @@ namespace detail {
 inline void add_file(Corpus& corpus, const CorpusFiles::Read& file, const CorpusOptions& options) {
   if (!holds_records(file)) return add_plain_text(corpus, file.path, options);
   for_each_record(file.path, *file.kind, options, [&](const nlohmann::json& record, bool is_only) {
-    (is_only ? add_only_record : add_record)(corpus, record, options.field);
+    is_only ? add_only_record(corpus, record, options.field) : add_record(corpus, record, options.field);
     return true;
   });
 }
@@ -63,6 +63,8 @@ template <class = CompiledIfUsed>
 Corpus read_corpus(const CorpusFiles& files, const CorpusOptions& options = {}) {
   Corpus corpus(detail::documents_of(files.read, options));
   corpus.edition = options.edition;
+  check_condition_names(options.conditions);
+  corpus.condition_names = options.conditions;
   check_fits_in_memory("the corpus", detail::plain_text_bytes(files));
   for (auto file = files.read.begin(); file != files.read.end();) {
     const std::filesystem::path& source = file->source;

@@ -33,6 +33,8 @@ struct CorpusOptions {
   /// The validation text. These files and their copies are left out.
   std::vector<std::filesystem::path> held_out = {};
   Edition edition = Edition::latest;
+  /// Fields or columns, such as "title", whose values a model reads before each record's text.
+  std::vector<std::string> conditions = {};
 };
 
 }  // namespace tinylm

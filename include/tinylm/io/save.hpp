@@ -45,6 +45,11 @@ inline std::vector<std::string> export_remarks(LanguageModelView model, Family f
         "cleaning is not exported: transformers takes a prompt as it is, while tinylm first "
         "rewrites it as it did the corpus");
   }
+  if (!model.text.conditions.empty()) {
+    const std::string& name = model.text.conditions[0];
+    remarks.push_back(message("conditions and tunes are not exported: write a ", name, " into the prompt as ",
+                              model.text.write_conditions({{name, "TEXT"}})));
+  }
   if (!missing_prefix(model).empty() && !has_own_layout(*model.tokenizer)) {
     remarks.emplace_back(
         "the tokenizer is changed to put first the token that each document began with in "

@@ -59,9 +59,11 @@ struct ModelOptions {
 
   void check_has_parts(const std::string& names) const {
     if (parts == names) return;
-    const auto described = [](const std::string& list) { return list.empty() ? "none" : "'" + list + "'"; };
-    throw ConfigError("of parts that are not the library's, the model has ", described(parts),
-                      " and this program's network has ", described(names),
+    const auto described = [](const std::string& list) {
+      return list.empty() ? "only the library's parts" : "the custom parts '" + list + "'";
+    };
+    throw ConfigError("the model has ", described(parts), ", but this program's network has ",
+                      described(names),
                       "; open it with load<Network>, where Network is the class that saved it");
   }
 

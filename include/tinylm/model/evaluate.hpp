@@ -90,6 +90,7 @@ struct TextScore {
 template <class = CompiledIfUsed>
 TextScore evaluate(LanguageModelView model, Corpus text, const EvaluateOptions& options = {}) {
   if (text.cleaning == Cleaning()) clean(text, model.text.cleaning);
+  keep_conditions(text, model.text.conditions);
   Index characters = 0;
   for (Index i = 0; i < text.size(); ++i)
     characters += count_code_points(text[i].text) + (text.wrapped() ? 1 : 0);

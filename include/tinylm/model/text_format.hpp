@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tinylm/text/corpus.hpp"
+#include "tinylm/text/poetry/tunes.hpp"
 #include "tinylm/text/token_roles.hpp"
 
 namespace tinylm {
@@ -31,6 +32,37 @@ struct TextFormat {
   std::string eos_token = {};
   std::string tokenizer_settings = {};   // more of tokenizer_config.json, as a JSON object
   std::string generation_settings = {};  // and of generation_config.json
+
+  std::vector<std::string> conditions = {};  // the fields that it learned to read before a text
+  Tunes tunes = {};                          // of the lyrics among its texts
+
+  bool has_condition(std::string_view name) const {
+    return place_of_condition(conditions, name) < conditions.size();
+  }
+
+  /// Those that a user can give.
+  std::vector<std::string> named_conditions() const {
+    std::vector<std::string> names = conditions;
+    std::erase(names, form_condition);
+    return names;
+  }
+
+  /// As the model reads them. Throws ConfigError for a field that it never learned.
+  std::string write_conditions(const Conditions& wanted) const {
+    ConditionValues values;
+    for (const auto& [name, value] : wanted) {
+      if (value.empty()) continue;
+      if (!has_condition(name)) {
+        std::string known;
+        for (const std::string& field : named_conditions()) known += (known.empty() ? "only " : ", ") + field;
+        throw ConfigError("this model never learned the condition '", name, "': it has ",
+                          known.empty() ? "none" : known, "; train one with `condition` ", name);
+      }
+      if (find_invalid_utf8(value)) throw InputError("the ", name, " is not valid UTF-8");
+      values[place_of_condition(conditions, name)] = tidy_condition(cleaning.rewrite(value));
+    }
+    return join_conditions(values);
+  }
 
   /// Whether the text was cut into documents, each closed by an end token.
   bool is_wrapped() const { return documents != Documents::file; }

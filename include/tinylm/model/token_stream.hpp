@@ -16,6 +16,7 @@ struct TokenStream {
   /// With prompts, where each document starts. Windows start there, so no completion loses its prompt.
   std::vector<Index> record_starts = {};
   Edition edition = Edition::latest;  // of its corpus
+  bool has_only_conditions = false;   // as prompts, which a text can do without
 
   Index size() const { return std::ssize(ids); }
   bool has_prompts() const { return !record_starts.empty(); }
@@ -24,6 +25,13 @@ struct TokenStream {
   /// The context that record i needs: all its tokens but the last are read.
   Index record_length(Index i) const {
     return (i + 1 < std::ssize(record_starts) ? record_starts[i + 1] : size()) - record_starts[i] - 1;
+  }
+
+  /// The tokens that record i reads before it has a target.
+  Index prompt_length(Index i) const {
+    Index length = 1;
+    while (length <= record_length(i) && !is_scored(record_starts[i] + length)) ++length;
+    return length;
   }
 
   Index longest_record() const {
@@ -55,7 +63,9 @@ inline TokenStream tokenize(Corpus corpus, const Tokenizer& tokenizer, const Tex
   stream.edition = corpus.edition;
   std::vector<TokenId>& ids = stream.ids;
   ids.reserve(corpus.code_points() + 2 * corpus.size() + std::min(corpus.text().size(), piece_bytes));
-  const bool has_prompts = corpus.has_prompts();
+  const bool has_prompts = corpus.has_prompts() || corpus.has_conditions();
+  const bool has_conditions = corpus.has_conditions();
+  stream.has_only_conditions = has_conditions && !corpus.has_prompts();
   const bool is_wrapped = corpus.wrapped();
   std::vector<TokenId> prefix;
   if (is_wrapped || format.follows_tokenizer) prefix = format.prefix(tokenizer, is_wrapped);
@@ -63,10 +73,12 @@ inline TokenStream tokenize(Corpus corpus, const Tokenizer& tokenizer, const Tex
     return format.follows_tokenizer ? std::ranges::count(format.end_ids, id) > 0 : id == format.end_ids[0];
   };
   corpus.drain([&](Document document) {
-    const auto [prompt, text] = document;
-    make_room(ids, prompt.size() + text.size() + prefix.size() + 1);  // an id stands for at least a byte
+    const auto [prompt, text, conditions] = document;
+    // An id stands for at least a byte.
+    make_room(ids, conditions.size() + prompt.size() + text.size() + prefix.size() + 1);
     const Index start = stream.size();
     if (has_prompts) stream.record_starts.push_back(start);
+    tokenizer.append_ids(conditions, {.allow_unknown = true}, ids);
     tokenizer.append_ids(prompt, options, ids);
     Index text_start = stream.size();
     tokenizer.append_ids(text, options, ids);
@@ -76,7 +88,7 @@ inline TokenStream tokenize(Corpus corpus, const Tokenizer& tokenizer, const Tex
     if (!is_wrapped) return;
     const bool is_empty = stream.size() == start + std::ssize(prefix);
     if (is_empty || !closes(ids.back())) ids.push_back(format.end_ids[0]);
-    if (!prompt.empty()) {
+    if (!prompt.empty() || has_conditions) {
       stream.is_prompt.resize(start, false);
       stream.is_prompt.resize(text_start, true);
     }

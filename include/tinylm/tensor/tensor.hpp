@@ -184,6 +184,7 @@ class Tensor : public TensorView<Scalar> {
     return Base::cwiseQuotient(std::forward<Other>(other));
   }
   Tensor cwiseQuotient(const auto& other) && { return Base::cwiseQuotient(other); }
+  void transposeInPlace() { *this = Tensor(transpose()); }
   // NOLINTEND(readability-identifier-naming)
 
   /// A local variable with arbitrary contents, which costs no allocation after the first time.

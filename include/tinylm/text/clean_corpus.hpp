@@ -46,6 +46,18 @@ inline std::optional<DropReason> reason_to_drop(Document document, const Cleanin
   return std::nullopt;
 }
 
+/// A value that has gaps is left out, and its document stays.
+inline std::string cleaned_conditions(std::string_view conditions, const Cleaning& cleaning) {
+  if (conditions.empty() || !cleaning.rewrites()) return std::string(conditions);
+  ConditionValues values = split_conditions(conditions);
+  for (std::string& value : values) {
+    if (value.empty()) continue;
+    value = tidy_condition(cleaning.rewrite(value));
+    if (cleaning.strip_marks && has_gaps(to_code_points(value))) value.clear();
+  }
+  return join_conditions(values);
+}
+
 /// Where `part` stands in `text`, if it does just once. Its start must be rare, which keeps the search
 /// linear.
 inline std::optional<std::size_t> only_place_of(std::string_view part, std::string_view text) {
@@ -120,7 +132,7 @@ CleaningReport clean(Corpus& corpus, const Cleaning& cleaning) {
     const auto reason =
         corpus.wrapped() ? detail::reason_to_drop({prompt, text}, cleaning, corpus.edition) : std::nullopt;
     if (reason) return report.drop(*reason, original);
-    corpus.add({prompt, text});
+    corpus.add({prompt, text, detail::cleaned_conditions(original.conditions, cleaning)});
   };
   corpus.drain(keep_if_fit, detail::first_lines);
   if (cleaning.drop_duplicates) drop_duplicates(corpus, report);

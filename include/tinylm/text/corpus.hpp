@@ -10,6 +10,7 @@
 #include "tinylm/core/parts/large_arrays.hpp"
 #include "tinylm/core/parts/numbers.hpp"
 #include "tinylm/text/cleaning.hpp"
+#include "tinylm/text/conditions.hpp"
 #include "tinylm/text/unicode/lines.hpp"
 #include "tinylm/text/utf8.hpp"
 
@@ -23,11 +24,13 @@ enum class Documents {
   record      ///< Each record of a JSON file, or row of a table.
 };
 
-/// The model reads `prompt`, which is usually empty, and learns to write `text`.
+/// The model reads `conditions` and `prompt`, which are usually empty, and learns to write `text`.
 struct Document {
   std::string_view prompt, text;
+  std::string_view conditions = {};  // as `join_conditions` writes them
 
-  bool operator==(const Document&) const = default;
+  /// A poem under another title is still a copy.
+  bool operator==(const Document& other) const { return prompt == other.prompt && text == other.text; }
 };
 
 /// Documents in UTF-8, end to end in one buffer. A view lasts until the corpus is changed or moved.
@@ -51,11 +54,14 @@ class Corpus {
   Edition edition = Edition::latest;
   /// Records that were skipped when it was read, since their text was blank.
   Index blank_records = 0;
+  /// The fields that its documents' conditions come from.
+  std::vector<std::string> condition_names;
 
   /// Whether each document goes between <bos> and <eos>. If not, all the text is a single document.
   bool wrapped() const { return documents_ != Documents::file; }
   Documents documents() const { return documents_; }
   bool has_prompts() const { return !prompt_sizes_.empty(); }
+  bool has_conditions() const { return !condition_sizes_.empty(); }
 
   /// The number of documents.
   Index size() const { return wrapped() ? std::ssize(ends_) : buffer_.empty() ? 0 : 1; }
@@ -64,8 +70,10 @@ class Corpus {
     if (index < 0 || index >= size()) throw InputError("no document ", index, " in a corpus of ", size());
     if (!wrapped()) return {{}, buffer_};
     const std::size_t start = index == 0 ? 0 : ends_[index - 1];
-    const std::size_t body = start + (index < std::ssize(prompt_sizes_) ? prompt_sizes_[index] : 0);
-    return {text().substr(start, body - start), text().substr(body, ends_[index] - body)};
+    const std::size_t prompt = start + (index < std::ssize(condition_sizes_) ? condition_sizes_[index] : 0);
+    const std::size_t body = prompt + (index < std::ssize(prompt_sizes_) ? prompt_sizes_[index] : 0);
+    return {text().substr(prompt, body - prompt), text().substr(body, ends_[index] - body),
+            text().substr(start, prompt - start)};
   }
 
   /// How to cut more text of this kind: records without a prompt or a newline are as good as lines.
@@ -75,18 +83,16 @@ class Corpus {
     return are_lines ? Documents::line : documents_;
   }
 
-  /// All prompts and texts, with nothing between them.
+  /// All conditions, prompts and texts, with nothing between them.
   std::string_view text() const { return buffer_; }
   Index code_points() const { return count_code_points(buffer_); }
 
   void add(Document document) {
-    make_room(buffer_, document.prompt.size() + document.text.size());
-    buffer_.append(document.prompt).append(document.text);
+    make_room(buffer_, document.conditions.size() + document.prompt.size() + document.text.size());
+    buffer_.append(document.conditions).append(document.prompt).append(document.text);
     if (!wrapped()) return;
-    if (!document.prompt.empty()) {
-      prompt_sizes_.resize(ends_.size());
-      prompt_sizes_.push_back(document.prompt.size());
-    }
+    note_size(document.conditions, condition_sizes_);
+    note_size(document.prompt, prompt_sizes_);
     make_room(ends_, 1);
     ends_.push_back(buffer_.size());
   }
@@ -112,6 +118,7 @@ class Corpus {
     Corpus empty(documents_);
     empty.cleaning = cleaning;
     empty.edition = edition;
+    empty.condition_names = condition_names;
     return empty;
   }
 
@@ -150,10 +157,27 @@ class Corpus {
   }
 
  private:
+  void note_size(std::string_view part, std::vector<std::size_t>& sizes) const {
+    if (part.empty()) return;
+    sizes.resize(ends_.size());
+    sizes.push_back(part.size());
+  }
+
   Documents documents_;
   std::string buffer_;
   std::vector<std::size_t> ends_;          // 8 bytes a document, which is what its <bos> and <eos> will take
   std::vector<std::size_t> prompt_sizes_;  // up to the last document that has a prompt
+  std::vector<std::size_t> condition_sizes_;  // likewise
 };
+
+/// Leaves the conditions that have one of these `names`, in their order.
+inline void keep_conditions(Corpus& corpus, const std::vector<std::string>& names) {
+  const std::vector<std::string> old_names = std::exchange(corpus.condition_names, names);
+  if (!corpus.has_conditions() || old_names == names) return;
+  corpus.drain([&](Document document) {
+    const ConditionValues values = relabel(split_conditions(document.conditions), old_names, names);
+    corpus.add({document.prompt, document.text, join_conditions(values)});
+  });
+}
 
 }  // namespace tinylm

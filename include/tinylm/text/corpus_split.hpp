@@ -58,8 +58,8 @@ class HeldOutDocuments {
       if (is_taken || end_fraction_ == 0) return (is_taken ? valid : corpus).add(document);
       const bool is_long = end_fraction_ * static_cast<double>(document.text.size()) >= shortest_end;
       const std::size_t cut = is_long ? start_of_end(document.text, end_fraction_) : document.text.size();
-      corpus.add({{}, document.text.substr(0, cut)});
-      if (is_long) valid.add({{}, document.text.substr(cut)});
+      corpus.add({{}, document.text.substr(0, cut), document.conditions});
+      if (is_long) valid.add({{}, document.text.substr(cut), document.conditions});
     });
     return valid;
   }
@@ -82,8 +82,8 @@ class HeldOutDocuments {
     kinds_.reserve(corpus.size());
     for (Index i = 0; i < corpus.size(); ++i) {
       const Document document = corpus[i];
-      kinds_.push_back(
-          {rank_of(document), static_cast<float>(document.prompt.size() + document.text.size())});
+      const std::size_t bytes = document.conditions.size() + document.prompt.size() + document.text.size();
+      kinds_.push_back({rank_of(document), static_cast<float>(bytes)});
       longest_ = std::max(longest_, static_cast<double>(document.text.size()));
     }
     std::ranges::sort(kinds_, {}, [](const Kind& kind) { return std::pair(kind.rank, kind.bytes); });

@@ -1,117 +1,111 @@
-// The forms of Tang verse, and a poem that is filled in one character at a time.
+// The forms of classical Chinese verse, and how a user asks for one.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "tinylm/core/error.hpp"
-#include "tinylm/text/poetry/rhyme.hpp"
-#include "tinylm/text/unicode/code_points.hpp"
-#include "tinylm/text/utf8.hpp"
+#include "tinylm/text/poetry/couplet.hpp"
+#include "tinylm/text/poetry/regulated_verse.hpp"
+#include "tinylm/text/poetry/tunes.hpp"
 
 namespace tinylm {
 
-/// Five (wu) or seven (qi) characters a line, in four lines (jue) or eight (lv).
-enum class Form { wujue, qijue, wulv, qilv };
+/// Five (wu) or seven (qi) characters a line, in four lines (jue) or eight (lv); or a couplet's second line.
+enum class Form { wujue, qijue, wulv, qilv, couplet };
 
 inline const std::map<std::string, Form> forms_by_name = {
-    {"wujue", Form::wujue}, {"qijue", Form::qijue}, {"wulv", Form::wulv}, {"qilv", Form::qilv}};
+    {"wujue", Form::wujue}, {"五绝", Form::wujue}, {"五絕", Form::wujue},      {"qijue", Form::qijue},
+    {"七绝", Form::qijue},  {"七絕", Form::qijue}, {"wulv", Form::wulv},       {"五律", Form::wulv},
+    {"qilv", Form::qilv},   {"七律", Form::qilv},  {"couplet", Form::couplet}, {"对联", Form::couplet},
+    {"對聯", Form::couplet}};
 
 struct PoemOptions {
-  std::optional<Form> form = {};  // by default wujue, or wulv if the acrostic needs the lines
-  std::string acrostic = {};      // the first character of each line, or of the first few
-  bool rhyme = false;             // the even lines end in one rhyme, on different characters
-  bool after_prompt = false;      // the prompt is a title or a request, and not the poem's beginning
+  std::optional<Form> form = {};      // by default wujue, or wulv if the acrostic needs the lines
+  std::string acrostic = {};          // the first character of each line, or of the first few
+  bool rhyme = false;                 // rhyme under `free_tones` too, and refuse a prompt that does not
+  bool after_prompt = false;          // the prompt is a request, and not the poem's beginning
+  std::string tune = {};              // in place of a form: one that the model has learned
+  bool free_tones = false;            // only the lengths of the lines are fixed
+  bool allow_repeats = false;         // a character may come twice, and not only doubled as in 萧萧
+  std::optional<Index> best_of = {};  // drafts of each line; by default what a moment affords
 
-  bool asks_for_a_poem() const { return form || !acrostic.empty() || rhyme || after_prompt; }
+  bool asks_for_a_poem() const {
+    return form || !acrostic.empty() || rhyme || after_prompt || !tune.empty() || free_tones || allow_repeats;
+  }
+  /// Whether the prompt is the poem's beginning.
+  bool continues_prompt() const { return !after_prompt && form != Form::couplet; }
 };
 
-/// In a pattern, the places that are still to be filled. Any other character stands for itself.
-inline constexpr char32_t any_slot = U'□', rhyme_slot = U'△';
+constexpr VerseShape shape_of(Form form) {
+  return {form == Form::wujue || form == Form::qijue ? 4 : 8,
+          form == Form::wujue || form == Form::wulv ? 5 : 7};
+}
 
-constexpr bool is_slot(char32_t place) { return place == any_slot || place == rhyme_slot; }
+/// One character, as the value of the condition that tells a model the form.
+inline std::string form_mark(Form form) {
+  return to_utf8(static_cast<char32_t>(U'a' + static_cast<int>(form)));
+}
 
-/// Such as 春□□□□，江□□□△。花□□□□，月□□□△。
-inline std::u32string poem_pattern(const PoemOptions& options) {
-  if (find_invalid_utf8(options.acrostic)) throw ConfigError("the acrostic is not valid UTF-8");
-  std::u32string heads;
-  for_each_character(options.acrostic, [&](char32_t head) {
-    if (!is_chinese(head)) {
-      throw ConfigError("the acrostic holds ", describe_character(head), ", which is no Chinese character");
-    }
-    heads += head;
-  });
-  const Form form = options.form.value_or(heads.size() <= 4 ? Form::wujue : Form::wulv);
-  const std::size_t lines = form == Form::wujue || form == Form::qijue ? 4 : 8;
-  const std::size_t line_length = form == Form::wujue || form == Form::wulv ? 5 : 7;
-  if (heads.size() > lines) {
-    throw ConfigError("the acrostic has ", heads.size(), " characters, and the form only ", lines, " lines");
+/// The one of the four forms whose layout `text` has.
+inline std::optional<Form> form_of(std::u32string_view text) {
+  const std::vector<Index> lengths = line_lengths(text);
+  for (const Form form : {Form::wujue, Form::qijue, Form::wulv, Form::qilv}) {
+    const auto [lines, line_length] = shape_of(form);
+    if (std::ssize(lengths) == lines && std::ranges::count(lengths, line_length) == lines) return form;
   }
-  heads.resize(lines, any_slot);
+  return std::nullopt;
+}
 
-  std::u32string pattern;
-  for (std::size_t line = 0; line < lines; ++line) {
-    const bool ends_couplet = line % 2 == 1;
-    pattern += heads[line];
-    pattern.append(line_length - 2, any_slot);
-    pattern += ends_couplet && options.rhyme ? rhyme_slot : any_slot;
-    pattern += ends_couplet ? U'。' : U'，';
+namespace detail {
+
+inline void add_acrostic(const std::u32string& heads, PoemPattern& pattern) {
+  std::size_t lines = 0;
+  for (Index place = 0; place < pattern.size(); ++place) {
+    if (place > 0 && !ends_a_line(pattern.layout()[place - 1])) continue;
+    if (lines++ >= heads.size()) continue;
+    const char32_t head = heads[lines - 1];
+    if (!is_chinese(head))
+      throw ConfigError("the acrostic holds ", describe_character(head), ", which is no Chinese character");
+    if (pattern.avoided.find(head) != std::u32string::npos || pattern.repeats.contains(place))
+      throw ConfigError("the acrostic's ", describe_character(head), " cannot begin line ", lines,
+                        " of this form");
+    pattern.dictated[place] = head;
+  }
+  if (heads.size() > lines)
+    throw ConfigError("the acrostic has ", heads.size(), " characters, and the form only ", lines, " lines");
+}
+
+inline PoemPattern tune_pattern(const PoemOptions& options, const Tunes& tunes) {
+  if (options.form) throw ConfigError("a `tune` has lines of its own, so it takes no `form`");
+  PoemPattern pattern = find_tune(tunes, options.tune).pattern;
+  if (options.free_tones && !options.rhyme) pattern.rhymes.clear();
+  for (Index place = 0; options.free_tones && place < pattern.size(); ++place) {
+    char32_t& slot = pattern.alternatives[0][place];
+    if (is_slot(slot) && pattern.rhyme_at(place) == nullptr) slot = any_slot;
   }
   return pattern;
 }
 
-/// The beginning of a poem. Its pattern must outlive it.
-class PartialPoem {
- public:
-  explicit PartialPoem(std::u32string_view pattern) : pattern_(pattern), rest_(pattern) {}
+}  // namespace detail
 
-  /// The part of the pattern that is still to be written.
-  std::u32string_view rest() const { return rest_; }
-
-  /// The rhymes that all rhyme words so far have in common.
-  RhymeSet rhymes() const { return rhymes_; }
-
-  bool has_rhymed_on(char32_t character) const {
-    return std::find(rhyme_words_.begin(), rhyme_words_.end(), character) != rhyme_words_.end();
-  }
-
-  /// Fills the next place. Throws InputError if the character does not fit there.
-  void add(char32_t character) {
-    if (rest_.empty()) refuse(character, "the poem has ended");
-    const char32_t place = rest_.front();
-    if (!is_slot(place) && character != place) refuse(character, describe_character(place) + " belongs");
-    if (is_slot(place) && !is_chinese(character)) refuse(character, "a Chinese character belongs");
-    if (place == rhyme_slot) add_rhyme_word(character);
-    rest_.remove_prefix(1);
-  }
-
- private:
-  void add_rhyme_word(char32_t character) {
-    const RhymeSet own = rhymes_of(character);
-    if (own.none()) refuse(character, "a rhyme belongs, and its reading is not known");
-    if (has_rhymed_on(character)) refuse(character, "a new rhyme word belongs");
-    if ((rhymes_ & own).none()) {
-      refuse(character, "a rhyme in " + rhyme_names(rhymes_) + " belongs, not " + rhyme_names(own));
-    }
-    rhymes_ &= own;
-    rhyme_words_.at(rhyme_word_count_++) = character;
-  }
-
-  [[noreturn]] void refuse(char32_t character, const std::string& reason) const {
-    throw InputError("the poem does not fit ", to_utf8(pattern_), ": character ",
-                     pattern_.size() - rest_.size() + 1, " is ", describe_character(character), " where ",
-                     reason);
-  }
-
-  std::u32string_view pattern_;
-  std::u32string_view rest_;
-  RhymeSet rhymes_ = RhymeSet().set();
-  std::array<char32_t, 4> rhyme_words_ = {};
-  std::size_t rhyme_word_count_ = 0;
-};
+/// `first_line` is that of a couplet, without its last mark.
+inline PoemPattern poem_pattern(const PoemOptions& options, const Tunes& tunes = {},
+                                std::string_view first_line = {}) {
+  if (find_invalid_utf8(options.acrostic)) throw ConfigError("the acrostic is not valid UTF-8");
+  if (find_invalid_utf8(options.tune)) throw ConfigError("the tune is not valid UTF-8");
+  const std::u32string heads = to_code_points(options.acrostic);
+  const Form form = options.form.value_or(heads.size() <= 4 ? Form::wujue : Form::wulv);
+  const bool keeps_tones = !options.free_tones;
+  PoemPattern pattern = !options.tune.empty() ? detail::tune_pattern(options, tunes)
+                        : form == Form::couplet
+                            ? couplet_pattern(to_code_points(first_line), keeps_tones)
+                            : verse_pattern(shape_of(form), keeps_tones, keeps_tones || options.rhyme);
+  detail::add_acrostic(heads, pattern);
+  return pattern;
+}
 
 }  // namespace tinylm

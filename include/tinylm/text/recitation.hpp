@@ -55,13 +55,13 @@ Recitation check_recitation(std::span<const Document> samples, const Corpus& cor
     joined += to_code_points(part);
     return std::ssize(joined);
   };
-  for (const auto& [prompt, text] : samples)
-    places.push_back({std::ssize(joined), append(prompt), append(text)});
+  for (const Document& sample : samples)
+    places.push_back({std::ssize(joined), append(sample.prompt), append(sample.text)});
   if (find_invalid_utf8(corpus.text())) throw InputError("the corpus is not valid UTF-8");
 
   detail::SuffixAutomaton automaton(joined);
   for (Index i = 0; i < corpus.size(); ++i) {
-    const auto [prompt, text] = corpus[i];
+    const auto [prompt, text, conditions] = corpus[i];
     automaton.scan({prompt.data(), prompt.size() + text.size()});  // they lie end to end
   }
   const std::vector<Index> matches = automaton.match_lengths();

@@ -66,6 +66,7 @@ TrainingJobOf<Network> prepare_fine_tuning(LanguageModelOf<Network> model, Corpu
   for (Corpus* part : {&split.train, &split.valid}) {
     if (part->cleaning == Cleaning()) clean(*part, Cleaning().with_rewriting_of(model.text.cleaning));
   }
+  detail::learn_conditions(split, model.text);
   if (const auto* characters = dynamic_cast<const CharTokenizer*>(model.tokenizer.get())) {
     model.tokenizer = std::make_shared<CharTokenizer>(characters->extended(split.train.text()));
   }

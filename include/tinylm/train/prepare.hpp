@@ -13,6 +13,7 @@
 #include "tinylm/text/bpe_trainer.hpp"
 #include "tinylm/text/char_tokenizer.hpp"
 #include "tinylm/text/corpus_split.hpp"
+#include "tinylm/train/parts/conditioning.hpp"
 #include "tinylm/train/recipes/presets.hpp"
 #include "tinylm/train/trainer.hpp"
 
@@ -51,7 +52,7 @@ inline std::vector<std::string_view> sample_texts(const Corpus& corpus, Index by
   std::vector<std::string_view> texts;
   Index pieces = 0;
   for (Index i = 0; i < corpus.size(); ++i) {
-    for (std::string_view rest : {corpus[i].prompt, corpus[i].text}) {
+    for (std::string_view rest : {corpus[i].conditions, corpus[i].prompt, corpus[i].text}) {
       while (!rest.empty()) {
         const std::string_view piece = detail::first_words(rest);
         if (derive_seed(0, pieces) % stride == 0 || pieces == 0) texts.push_back(piece);
@@ -93,6 +94,10 @@ inline TextFormat format_for(const Corpus& corpus, const TextFormat& start, cons
   if (marks_ends) format.end_ids = {*tokenizer.find_special("<eos>")};
   format.documents = corpus.plain_documents();
   format.cleaning = corpus.cleaning;
+  const std::string marker = to_utf8(end_of_conditions);
+  if (corpus.has_conditions() &&
+      tokenizer.decode(tokenizer.encode(marker, {.allow_unknown = true})) != marker)
+    throw ConfigError("`condition` needs a tokenizer that can spell its markers, such as ", marker);
   return format;
 }
 
@@ -120,9 +125,11 @@ inline void check_split(const Dataset& data, Index context) {
 template <class Network = Transformer<float>>
 TrainingJobOf<Network> prepare_training(CorpusSplit split, const RecipeOptions& overrides,
                                         std::shared_ptr<const Tokenizer> tokenizer = {}) {
+  TextFormat start;
+  detail::learn_conditions(split, start);
   if (!tokenizer)
     tokenizer = train_tokenizer(split.train, overrides.bpe_size.value_or(default_bpe_size(overrides.preset)));
-  const TextFormat format = format_for(split.train, {}, *tokenizer, overrides);
+  const TextFormat format = format_for(split.train, start, *tokenizer, overrides);
   Dataset data = tokenize(std::move(split), *tokenizer, format, overrides.parse_special);
   const Recipe recipe = make_recipe(
       overrides, {std::max<Index>(data.train.size(), 1), tokenizer->size(), context_for_records(data.train)});

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "tinylm/io/corpus/record_conditions.hpp"
 #include "tinylm/io/corpus_options.hpp"
 #include "tinylm/io/json/fields.hpp"
 #include "tinylm/io/text_file.hpp"
@@ -126,17 +127,19 @@ inline std::string text_of(const nlohmann::json& value, const std::string& name,
 }
 
 /// A book's chapters, which are records in the place of its text, are each a document.
-inline void add_record(Corpus& corpus, const nlohmann::json& record, const std::string& field) {
+inline void add_record(Corpus& corpus, const nlohmann::json& record, const std::string& field,
+                       const ConditionValues& outer = {}) {
+  const ConditionValues conditions = conditions_of(record, corpus.condition_names, outer);
   const auto add = [&](const std::string& prompt, const std::string& text) {
     if (!is_blank(text) || (corpus.edition == Edition::first && !is_blank(prompt)))
-      return corpus.add({prompt, text});
+      return corpus.add({prompt, text, join_conditions(conditions)});
     ++corpus.blank_records;
   };
   if (record.is_string() && field.empty()) return add("", text_of(record, "text", corpus.edition));
   const std::optional<std::string> name = text_field_of(record, field);
   if (const nlohmann::json* wrapped = name ? nullptr : wrapped_records(record, field)) {
     refuse_conversation(*wrapped, "the list");
-    for (const nlohmann::json& inner : *wrapped) add_record(corpus, inner, field);
+    for (const nlohmann::json& inner : *wrapped) add_record(corpus, inner, field, conditions);
     return;
   }
   if (!name) refuse_record(record, field);
@@ -147,8 +150,8 @@ inline void add_record(Corpus& corpus, const nlohmann::json& record, const std::
     return add(is_pair ? text_of(record["prompt"], "prompt", corpus.edition) : "",
                text_of(value, *name, corpus.edition));
   }
-  if (value.is_object()) return add_record(corpus, value, field_inside(value, field));
-  for (const nlohmann::json& inner : value) add_record(corpus, inner, field_inside(inner, field));
+  if (value.is_object()) return add_record(corpus, value, field_inside(value, field), conditions);
+  for (const nlohmann::json& inner : value) add_record(corpus, inner, field_inside(inner, field), conditions);
 }
 
 /// A file of one object may be a table by columns, as pandas and datasets write it: {"text": ["a", "b"]}.
@@ -166,8 +169,16 @@ inline void add_only_record(Corpus& corpus, const nlohmann::json& record, const 
   if (is_pair && record["prompt"].size() != record[name].size())
     throw InputError("'prompt' and 'completion' differ in length");
   auto prompt = record[is_pair ? "prompt" : name].begin();
-  for (const nlohmann::json& text : record[name]) {
-    nlohmann::json row = {{name, text}};
+  for (const auto& cell : record[name].items()) {
+    nlohmann::json row = {{name, cell.value()}};
+    for (const std::string& condition : corpus.condition_names) {
+      const nlohmann::json* column = find_condition(record, condition);
+      if (column == nullptr) continue;
+      if (column->is_structured() && column->size() != record[name].size())
+        throw InputError("'", condition, "' and '", name, "' differ in length");
+      const auto place = nlohmann::json::json_pointer() / cell.key();
+      row[condition] = column->contains(place) ? column->at(place) : *column;
+    }
     if (is_pair) row["prompt"] = *prompt++;
     add_record(corpus, row, field);
   }

@@ -8,6 +8,7 @@
 #include "tinylm/io/hugging_face/json_folder.hpp"
 #include "tinylm/io/json/fields.hpp"
 #include "tinylm/io/json/file.hpp"
+#include "tinylm/io/json/tunes.hpp"
 #include "tinylm/model/language_model.hpp"
 
 namespace tinylm {
@@ -130,16 +131,20 @@ inline Cleaning cleaning_from_json(const nlohmann::json& json) {
 }
 
 /// These are written only if they hold something.
-inline nlohmann::json published_text_keys(const TextFormat& text) {
+inline nlohmann::json rare_text_keys(const TextFormat& text) {
   return {{"follows_tokenizer", text.follows_tokenizer},
           {"bos_token", text.bos_token},
           {"eos_token", text.eos_token},
           {"tokenizer_settings", settings_json(text.tokenizer_settings)},
-          {"generation_settings", settings_json(text.generation_settings)}};
+          {"generation_settings", settings_json(text.generation_settings)},
+          {"conditions", text.conditions},
+          {"tunes", tunes_to_json(text.tunes)}};
 }
 
 inline TextFormat text_format_from_json(const nlohmann::json& json) {
   const auto text = [&](const char* key) { return field_or<std::string>(json, key, ""); };
+  const std::vector<std::string> conditions = list_field<std::string>(json, "conditions");
+  check_condition_names(conditions);
   return {field_or(json, "documents", Documents::file),
           optional_field<TokenId>(json, "begin_id"),
           list_field<TokenId>(json, "end_ids"),
@@ -150,11 +155,13 @@ inline TextFormat text_format_from_json(const nlohmann::json& json) {
           text("bos_token"),
           text("eos_token"),
           settings_text(object_field(json, "tokenizer_settings")),
-          settings_text(object_field(json, "generation_settings"))};
+          settings_text(object_field(json, "generation_settings")),
+          conditions,
+          tunes_from_json(object_field(json, "tunes"))};
 }
 
 inline nlohmann::json optional_keys(const ModelOptions& options, const TextFormat& text) {
-  nlohmann::json keys = published_text_keys(text);
+  nlohmann::json keys = rare_text_keys(text);
   keys.update(rare_option_keys(options));
   return keys;
 }

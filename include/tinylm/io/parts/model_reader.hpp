@@ -83,12 +83,16 @@ inline ModelText read_model_folder(const ModelFolder& folder, const LoadOptions&
   const Format usual = options.trainable && is_quantized(stored) ? Format::f32 : stored;
   const Storage storage = {options.weights.value_or(usual), options.trainable, options.granularity};
   const std::string origin = folder.path_of("");
+  const auto make_same = [&](const ModelOptions& described, Storage wanted) -> Model<float>& {
+    Model<float>& network = make(described, wanted);
+    described.check_has_parts(network.config().parts);
+    return network;
+  };
   if (family) {
-    load_hugging_face_weights(folder.weights(), origin, *family, model.options, storage, make);
+    load_hugging_face_weights(folder.weights(), origin, *family, model.options, storage, make_same);
     return {tokenizer, model.text};
   }
-  Model<float>& network = make(model.options, storage);
-  model.options.check_has_parts(network.config().parts);
+  Model<float>& network = make_same(model.options, storage);
   load_weights(
       network.parameters(), folder.weights(), origin, own_layout, [](const std::string&) { return false; },
       !options.weights);

@@ -143,7 +143,24 @@ class Assignable : public Target, public CheckedOperators {
   auto cwiseQuotient(Other&& other) const {
     return elementwise<Eigen::internal::scalar_quotient_op>("divide", *this, std::forward<Other>(other));
   }
+  void transposeInPlace() { *this = this->derived().transpose(); }
   // NOLINTEND(readability-identifier-naming)
+
+  /// The same values in another shape. As in Eigen, they are read and laid out column by column, unless
+  /// `order` is Eigen::RowMajor.
+  template <int order = Eigen::ColMajor>
+  auto reshaped(std::integral auto rows, std::integral auto cols) {
+    return this->derived().template reshaped<order>(checked_rows_for(rows, cols), Index(cols));
+  }
+  template <int order = Eigen::ColMajor>
+  auto reshaped(std::integral auto rows, std::integral auto cols) const {
+    return this->derived().template reshaped<order>(checked_rows_for(rows, cols), Index(cols));
+  }
+
+  template <int order = Eigen::ColMajor>
+  auto reshaped() const {
+    return this->derived().template reshaped<order>();
+  }
 
   /// The sum of the products of all pairs of elements.
   template <class Other>
@@ -161,6 +178,12 @@ class Assignable : public Target, public CheckedOperators {
   template <class Values>
   static decltype(auto) fitted(const Eigen::DenseBase<Values>& values) {
     return turned_to_fit<Target::RowsAtCompileTime, Target::ColsAtCompileTime>(values);
+  }
+
+  Index checked_rows_for(Index rows, Index cols) const {
+    if (rows < 0 || cols < 0 || rows * cols != this->size())
+      throw ShapeError("reshaped: shape ", shape_of(*this), " cannot become ", Shape{rows, cols});
+    return rows;
   }
 
   Index checked_row(Index i) const {

@@ -1,0 +1,188 @@
+// Writes many drafts of each line of a poem, and goes on from the best: a beam search whose steps are
+// sampled.
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tinylm/generate/generator.hpp"
+#include "tinylm/generate/poem_constraint.hpp"
+
+namespace tinylm::detail {
+
+inline double knob(const char* name, double usual) {
+  const char* v = std::getenv(name);
+  return v ? std::atof(v) : usual;
+}
+
+/// A poem's constraint for one line, after lines that the model wrote and now reads as its prompt.
+class NextLine : public Constraint {
+ public:
+  NextLine(const PoemConstraint& poem, std::string_view prompt, std::string written)
+      : poem_(poem), prompt_(prompt), written_(std::move(written)) {}
+
+  void mask(const Draft& draft, std::span<float> logits) const override {
+    const std::string output = written_ + std::string(draft.output);
+    poem_.mask(whole(draft, output), logits);
+  }
+
+  bool is_complete(const Draft& draft) const override {
+    const auto is_last = [&](char32_t mark) { return draft.output.ends_with(to_utf8(mark)); };
+    return std::ranges::any_of(line_ends, is_last) || ends_poem(draft);
+  }
+
+  bool ends_poem(const Draft& draft) const {
+    return poem_.is_complete(whole(draft, written_ + std::string(draft.output)));
+  }
+
+ private:
+  Draft whole(Draft draft, std::string_view output) const {
+    draft.prompt = prompt_;
+    draft.output = output;
+    return draft;
+  }
+
+  const PoemConstraint& poem_;
+  std::string_view prompt_;
+  std::string written_;
+};
+
+/// All that it refers to must outlive it.
+class LineSearch {
+ public:
+  struct Task {
+    LanguageModelView model;
+    const PoemConstraint& poem;
+    const std::vector<TokenId>& prompt;
+    std::u32string title;
+    Index drafts;  // of each line
+    const SamplingOptions& sampling;
+    const GenerateOptions& options;              // with a seed
+    const std::function<void()>& between_steps;  // may throw to give up
+  };
+
+  explicit LineSearch(Task task)
+      : task_(std::move(task)),
+        prompt_text_(decode_prompt(task_.model, task_.prompt)),
+        generator_(task_.model) {}
+
+  std::vector<TokenId> best_poem() {
+    std::vector<Start> beam(1);
+    for (Index line = 0; !is_whole(beam[0]); ++line) {
+      beam = next_lines(beam, derive_seed(*task_.options.seed, line));
+      std::ranges::stable_sort(beam, std::greater(), &Start::score);
+      beam.resize(std::min(std::ssize(beam), ceil_div(task_.drafts, Index(knob("KEEP", 8)))));
+    }
+    return beam[0].ids;
+  }
+
+ private:
+  /// The first lines of a poem.
+  struct Start {
+    std::vector<TokenId> ids;
+    std::string text;
+    double score = 0;
+  };
+
+  bool is_whole(const Start& start) const {
+    return task_.poem.is_complete({*task_.model.tokenizer, prompt_text_, start.text, {}, 0, {}, {}});
+  }
+
+  /// A line scores log p(line | title, lines before) − λ log p(line). The second term takes from a stock
+  /// phrase what it would earn in any poem, so what is left is how well the line belongs in this one.
+  std::vector<Start> next_lines(const std::vector<Start>& beam, std::uint64_t seed) {
+    const double lambda = knob("LAMBDA", 0.5);
+    const std::vector<std::shared_ptr<Sequence>> lines = draft_lines(beam, seed);
+    std::map<std::vector<TokenId>, std::shared_ptr<Sequence>> alone;
+    for (const auto& line : lines) {
+      auto& scored = alone[line->result().ids];
+      if (!scored) scored = score_alone(line->result().ids);
+    }
+    run();
+
+    std::map<std::string, Start> distinct;
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      const Completion& line = lines[i]->result();
+      Start start = beam[i % beam.size()];
+      start.score -= title_bonus(start.text);
+      start.ids.insert(start.ids.end(), line.ids.begin(), line.ids.end());
+      start.text += line.text;
+      start.score += total(line.logprobs) - lambda * total(alone[line.ids]->result().prompt_logprobs) +
+                     title_bonus(start.text);
+      distinct.emplace(start.text, start);
+    }
+    std::vector<Start> longer;
+    for (auto& [text, start] : distinct) longer.push_back(std::move(start));
+    return longer;
+  }
+
+  std::vector<std::shared_ptr<Sequence>> draft_lines(const std::vector<Start>& beam, std::uint64_t seed) {
+    std::vector<std::shared_ptr<Sequence>> lines;
+    GenerateOptions options = plain_options();
+    options.logprobs = 0;
+    for (Index i = 0; i < task_.drafts; ++i) {
+      const Start& start = beam[i % beam.size()];
+      std::vector<TokenId> prompt = task_.prompt;
+      prompt.insert(prompt.end(), start.ids.begin(), start.ids.end());
+      options.seed = derive_seed(seed, i);
+      options.constraint = std::make_shared<NextLine>(task_.poem, prompt_text_, start.text);
+      lines.push_back(generator_.add(std::move(prompt), task_.sampling, options));
+    }
+    run();
+    return lines;
+  }
+
+  /// As the start of a text, and without its mark, which says where in a poem it stands.
+  std::shared_ptr<Sequence> score_alone(const std::vector<TokenId>& line) {
+    std::vector<TokenId> ids = encode_prompt(task_.model, "");
+    ids.insert(ids.end(), line.begin(), line.end());
+    const std::string last = task_.model.tokenizer->decode(std::span(line).last(1));
+    if (find_invalid_utf8(last) || !is_chinese(to_code_points(last).back())) ids.pop_back();
+    GenerateOptions options = plain_options();
+    ids.resize(std::min(std::ssize(ids), generator_.context_for(options)));
+    options.max_tokens = 0;
+    options.score_prompt = true;
+    return generator_.add(std::move(ids), {}, options);
+  }
+
+  GenerateOptions plain_options() const {
+    return {.max_tokens = task_.options.max_tokens,
+            .seed = 0,
+            .context = task_.options.context,
+            .slide = task_.options.slide,
+            .cache_format = task_.options.cache_format};
+  }
+
+  /// A small model underrates its title, so a poem that takes up one of its characters gains a little.
+  double title_bonus(const std::string& text) const {
+    const auto is_taken_up = [&](char32_t it) {
+      return is_chinese(it) && text.find(to_utf8(it)) != text.npos;
+    };
+    return std::ranges::any_of(task_.title, is_taken_up) ? knob("BONUS", 0) : 0;
+  }
+
+  static double total(const std::vector<StepLogprobs>& steps) {
+    double sum = 0;
+    for (const StepLogprobs& step : steps) sum += step.chosen.logprob;
+    return sum;
+  }
+
+  void run() {
+    while (!generator_.is_idle()) {
+      if (task_.between_steps) task_.between_steps();
+      generator_.step();
+    }
+  }
+
+  Task task_;
+  std::string prompt_text_;
+  Generator generator_;
+};
+
+}  // namespace tinylm::detail
