@@ -55,6 +55,9 @@ class Poet {
     constraint_ = std::make_shared<PoemConstraint>(model, poem, opening_);
     if (poem.form == Form::couplet) opening_ += "，";
     prompt_ = encode_prompt(model, opening_, options_.prompt, with_form(options_.conditions, poem));
+    bare_prompt_ = encode_prompt(model, poem.form == Form::couplet ? "" : opening_, options_.prompt,
+                                 with_form({}, poem));
+    lean_towards(model.text.cleaning.rewrite(title));
     prepare(poem);
   }
 
@@ -65,7 +68,8 @@ class Poet {
         sampling_(sampling),
         options_(std::move(options)),
         constraint_(std::make_shared<PoemConstraint>(model, poem)),
-        prompt_(std::move(prompt)) {
+        prompt_(std::move(prompt)),
+        bare_prompt_(encode_prompt(model, "")) {
     prepare(poem);
   }
 
@@ -84,9 +88,8 @@ class Poet {
     if (drafts_ == 1) return constraint_;
     GenerateOptions options = options_;
     options.seed = seed;
-    const std::string title = model_.text.cleaning.rewrite(options.conditions["title"]);
-    detail::LineSearch search(
-        {model_, *constraint_, prompt_, to_code_points(title), drafts_, sampling_, options, between_steps});
+    detail::LineSearch search({model_, *constraint_, prompt_, bare_prompt_, affinities_, drafts_, sampling_,
+                               options, between_steps});
     return std::make_shared<detail::Dictation>(search.best_poem());
   }
 
@@ -119,6 +122,15 @@ class Poet {
     return conditions;
   }
 
+  /// Raises the logits of the characters that go with the title.
+  void lean_towards(const std::string& title) {
+    affinities_ = affinities(model_.text.topics, to_code_points(title));
+    for (const auto& [character, nats] : affinities_) {
+      const std::vector<TokenId> ids = model_.tokenizer->encode(to_utf8(character), {.allow_unknown = true});
+      if (ids.size() == 1) sampling_.logit_bias.emplace_back(ids[0], detail::knob("LEAN", 0.7) * nats);
+    }
+  }
+
   /// A tune or a couplet is as long as it is, so the default length and the context give way.
   void prepare(const PoemOptions& poem) {
     const Index tokens = constraint_->most_tokens();
@@ -144,7 +156,8 @@ class Poet {
   GenerateOptions options_;
   std::shared_ptr<const PoemConstraint> constraint_;
   std::string opening_;
-  std::vector<TokenId> prompt_;
+  std::vector<TokenId> prompt_, bare_prompt_;
+  std::map<char32_t, float> affinities_;
   Index drafts_ = 1;
 };
 

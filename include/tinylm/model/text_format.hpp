@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tinylm/text/corpus.hpp"
+#include "tinylm/text/poetry/topics.hpp"
 #include "tinylm/text/poetry/tunes.hpp"
 #include "tinylm/text/token_roles.hpp"
 
@@ -35,6 +36,7 @@ struct TextFormat {
 
   std::vector<std::string> conditions = {};  // the fields that it learned to read before a text
   Tunes tunes = {};                          // of the lyrics among its texts
+  Topics topics = {};                        // of the titles of its poems
 
   bool has_condition(std::string_view name) const {
     return place_of_condition(conditions, name) < conditions.size();

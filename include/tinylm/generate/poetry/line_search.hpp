@@ -60,8 +60,9 @@ class LineSearch {
     LanguageModelView model;
     const PoemConstraint& poem;
     const std::vector<TokenId>& prompt;
-    std::u32string title;
-    Index drafts;  // of each line
+    const std::vector<TokenId>& bare_prompt;      // without its title and author
+    const std::map<char32_t, float>& affinities;  // of the title
+    Index drafts;                                 // of each line
     const SamplingOptions& sampling;
     const GenerateOptions& options;              // with a seed
     const std::function<void()>& between_steps;  // may throw to give up
@@ -74,8 +75,13 @@ class LineSearch {
 
   std::vector<TokenId> best_poem() {
     std::vector<Start> beam(1);
+    Start stranger;
     for (Index line = 0; !is_whole(beam[0]); ++line) {
-      beam = next_lines(beam, derive_seed(*task_.options.seed, line));
+      const std::uint64_t seed = derive_seed(*task_.options.seed, line);
+      const std::shared_ptr<Sequence> strangers_line =
+          draft(task_.bare_prompt, stranger, {}, derive_seed(seed, task_.drafts));
+      beam = next_lines(beam, stranger, seed);
+      stranger.append(strangers_line->result());
       std::ranges::stable_sort(beam, std::greater(), &Start::score);
       beam.resize(std::min(std::ssize(beam), ceil_div(task_.drafts, Index(knob("KEEP", 8)))));
     }
@@ -88,33 +94,47 @@ class LineSearch {
     std::vector<TokenId> ids;
     std::string text;
     double score = 0;
+
+    void append(const Completion& line) {
+      ids.insert(ids.end(), line.ids.begin(), line.ids.end());
+      text += line.text;
+    }
+
+    std::vector<TokenId> after(std::vector<TokenId> prompt) const {
+      prompt.insert(prompt.end(), ids.begin(), ids.end());
+      return prompt;
+    }
   };
 
   bool is_whole(const Start& start) const {
     return task_.poem.is_complete({*task_.model.tokenizer, prompt_text_, start.text, {}, 0, {}, {}});
   }
 
-  /// A line scores log p(line | title, lines before) − λ log p(line). The second term takes from a stock
-  /// phrase what it would earn in any poem, so what is left is how well the line belongs in this one.
-  std::vector<Start> next_lines(const std::vector<Start>& beam, std::uint64_t seed) {
+  /// A line scores log p(line | title, lines before) − λ log p(line | the lines of a stranger's untitled
+  /// poem), and its affinity to the title. The second term takes from a stock phrase what it would earn in
+  /// any poem, so what is left is how well the line belongs in this one.
+  std::vector<Start> next_lines(const std::vector<Start>& beam, const Start& stranger, std::uint64_t seed) {
     const double lambda = knob("LAMBDA", 0.5);
-    const std::vector<std::shared_ptr<Sequence>> lines = draft_lines(beam, seed);
-    std::map<std::vector<TokenId>, std::shared_ptr<Sequence>> alone;
+    std::vector<std::shared_ptr<Sequence>> lines;
+    for (Index i = 0; i < task_.drafts; ++i)
+      lines.push_back(draft(task_.prompt, beam[i % beam.size()], task_.sampling, derive_seed(seed, i)));
+    run();
+    std::map<std::vector<TokenId>, std::shared_ptr<Sequence>> elsewhere;
     for (const auto& line : lines) {
-      auto& scored = alone[line->result().ids];
-      if (!scored) scored = score_alone(line->result().ids);
+      auto& scored = elsewhere[line->result().ids];
+      if (!scored) scored = score(stranger.after(task_.bare_prompt), line->result().ids);
     }
     run();
 
     std::map<std::string, Start> distinct;
     for (std::size_t i = 0; i < lines.size(); ++i) {
       const Completion& line = lines[i]->result();
+      const std::span stock = std::span(elsewhere[line.ids]->result().prompt_logprobs);
       Start start = beam[i % beam.size()];
-      start.score -= title_bonus(start.text);
-      start.ids.insert(start.ids.end(), line.ids.begin(), line.ids.end());
-      start.text += line.text;
-      start.score += total(line.logprobs) - lambda * total(alone[line.ids]->result().prompt_logprobs) +
-                     title_bonus(start.text);
+      start.append(line);
+      start.score += total(line.logprobs) -
+                     lambda * total(stock.last(std::min(stock.size(), line.ids.size()))) +
+                     knob("BETA", 1) * affinity(line.text);
       distinct.emplace(start.text, start);
     }
     std::vector<Start> longer;
@@ -122,30 +142,20 @@ class LineSearch {
     return longer;
   }
 
-  std::vector<std::shared_ptr<Sequence>> draft_lines(const std::vector<Start>& beam, std::uint64_t seed) {
-    std::vector<std::shared_ptr<Sequence>> lines;
+  std::shared_ptr<Sequence> draft(const std::vector<TokenId>& prompt, const Start& start,
+                                  const SamplingOptions& sampling, std::uint64_t seed) {
     GenerateOptions options = plain_options();
     options.logprobs = 0;
-    for (Index i = 0; i < task_.drafts; ++i) {
-      const Start& start = beam[i % beam.size()];
-      std::vector<TokenId> prompt = task_.prompt;
-      prompt.insert(prompt.end(), start.ids.begin(), start.ids.end());
-      options.seed = derive_seed(seed, i);
-      options.constraint = std::make_shared<NextLine>(task_.poem, prompt_text_, start.text);
-      lines.push_back(generator_.add(std::move(prompt), task_.sampling, options));
-    }
-    run();
-    return lines;
+    options.seed = seed;
+    options.constraint = std::make_shared<NextLine>(task_.poem, prompt_text_, start.text);
+    return generator_.add(start.after(prompt), sampling, options);
   }
 
-  /// As the start of a text, and without its mark, which says where in a poem it stands.
-  std::shared_ptr<Sequence> score_alone(const std::vector<TokenId>& line) {
-    std::vector<TokenId> ids = encode_prompt(task_.model, "");
-    ids.insert(ids.end(), line.begin(), line.end());
-    const std::string last = task_.model.tokenizer->decode(std::span(line).last(1));
-    if (find_invalid_utf8(last) || !is_chinese(to_code_points(last).back())) ids.pop_back();
+  /// Only as much as the context holds.
+  std::shared_ptr<Sequence> score(std::vector<TokenId> ids, const std::vector<TokenId>& line) {
     GenerateOptions options = plain_options();
-    ids.resize(std::min(std::ssize(ids), generator_.context_for(options)));
+    ids.insert(ids.end(), line.begin(), line.end());
+    ids.erase(ids.begin(), ids.end() - std::min(std::ssize(ids), generator_.context_for(options)));
     options.max_tokens = 0;
     options.score_prompt = true;
     return generator_.add(std::move(ids), {}, options);
@@ -159,15 +169,16 @@ class LineSearch {
             .cache_format = task_.options.cache_format};
   }
 
-  /// A small model underrates its title, so a poem that takes up one of its characters gains a little.
-  double title_bonus(const std::string& text) const {
-    const auto is_taken_up = [&](char32_t it) {
-      return is_chinese(it) && text.find(to_utf8(it)) != text.npos;
-    };
-    return std::ranges::any_of(task_.title, is_taken_up) ? knob("BONUS", 0) : 0;
+  double affinity(const std::string& line) const {
+    double sum = 0;
+    for_each_character(line, [&](char32_t character) {
+      if (const auto found = task_.affinities.find(character); found != task_.affinities.end())
+        sum += found->second;
+    });
+    return sum;
   }
 
-  static double total(const std::vector<StepLogprobs>& steps) {
+  static double total(std::span<const StepLogprobs> steps) {
     double sum = 0;
     for (const StepLogprobs& step : steps) sum += step.chosen.logprob;
     return sum;

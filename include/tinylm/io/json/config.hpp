@@ -8,7 +8,7 @@
 #include "tinylm/io/hugging_face/json_folder.hpp"
 #include "tinylm/io/json/fields.hpp"
 #include "tinylm/io/json/file.hpp"
-#include "tinylm/io/json/tunes.hpp"
+#include "tinylm/io/json/poetry.hpp"
 #include "tinylm/model/language_model.hpp"
 
 namespace tinylm {
@@ -138,7 +138,8 @@ inline nlohmann::json rare_text_keys(const TextFormat& text) {
           {"tokenizer_settings", settings_json(text.tokenizer_settings)},
           {"generation_settings", settings_json(text.generation_settings)},
           {"conditions", text.conditions},
-          {"tunes", tunes_to_json(text.tunes)}};
+          {"tunes", tunes_to_json(text.tunes)},
+          {"topics", topics_to_json(text.topics)}};
 }
 
 inline TextFormat text_format_from_json(const nlohmann::json& json) {
@@ -157,7 +158,8 @@ inline TextFormat text_format_from_json(const nlohmann::json& json) {
           settings_text(object_field(json, "tokenizer_settings")),
           settings_text(object_field(json, "generation_settings")),
           conditions,
-          tunes_from_json(object_field(json, "tunes"))};
+          tunes_from_json(object_field(json, "tunes")),
+          topics_from_json(object_field(json, "topics"))};
 }
 
 inline nlohmann::json optional_keys(const ModelOptions& options, const TextFormat& text) {

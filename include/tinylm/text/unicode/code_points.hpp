@@ -19,8 +19,8 @@ void for_each_character(std::string_view valid_text, Visit visit) {
 }
 
 inline std::string to_utf8(std::u32string_view characters) {
-  std::string bytes;
-  utf8::unchecked::utf32to8(characters.begin(), characters.end(), std::back_inserter(bytes));
+  std::string bytes(4 * characters.size(), 0);
+  bytes.resize(utf8::unchecked::utf32to8(characters.begin(), characters.end(), bytes.data()) - bytes.data());
   return bytes;
 }
 

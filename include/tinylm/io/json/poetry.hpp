@@ -1,4 +1,4 @@
-// A model's tunes in its config.json.
+// A model's tunes and topics in its config.json.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tinylm/io/json/fields.hpp"
+#include "tinylm/text/poetry/topics.hpp"
 #include "tinylm/text/poetry/tunes.hpp"
 
 namespace tinylm::detail {
@@ -68,6 +69,25 @@ inline Tunes tunes_from_json(const nlohmann::json& json) {
   Tunes tunes;
   for (const auto& entry : json.items()) tunes[entry.key()] = tune_from_json(entry.key(), entry.value());
   return tunes;
+}
+
+inline nlohmann::json topics_to_json(const Topics& topics) {
+  nlohmann::json json = nlohmann::json::object();
+  for (const auto& [subject, related] : topics) json[to_utf8(subject)] = to_utf8(related);
+  return json;
+}
+
+inline Topics topics_from_json(const nlohmann::json& json) {
+  Topics topics;
+  for (const auto& entry : json.items()) {
+    const std::u32string subject = to_code_points(entry.key());
+    const std::u32string related = to_code_points(json_value<std::string>(entry.value(), entry.key()));
+    bool is_valid = subject.size() == 1 && related.size() % 2 == 0;
+    for (std::size_t i = 1; i < related.size(); i += 2) is_valid &= related[i] >= U'0' && related[i] <= U'9';
+    if (!is_valid) throw ConfigError("the topic '", entry.key(), "' is damaged");
+    topics[subject[0]] = related;
+  }
+  return topics;
 }
 
 }  // namespace tinylm::detail
