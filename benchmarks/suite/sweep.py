@@ -160,7 +160,7 @@ class Sweep:
             line = f"--max-tokens 20 {flags}"
             return Case(feature, 4, "wide layers", lambda n: generate(stored(make.deep(n)), line))
 
-        recite = "--form qijue --count 100 --recitation"
+        recite = "--form qijue --best-of 1 --count 100 --recitation"
         return [
             poet("`--count`", 301, "samples", "--ignore-eos --max-tokens 33 --count {}"),
             poet("`--count`, int8", 301, "samples", "--weights int8 --ignore-eos --max-tokens 33 --count {}"),
@@ -183,12 +183,13 @@ class Sweep:
             wide("top-p alone", "--top-k 0 --top-p 0.9"),
             wide("min-p alone", "--top-k 0 --min-p 0.05"),
             Case("`--stop`", 100, "strings", stops),
-            poet("`--form`", 101, "poems", "--form qilv --count {}"),
+            poet("`--form`", 101, "poems", "--form qilv --best-of 1 --count {}"),
+            poet("`--best-of`", 101, "drafts", "--form qilv --best-of {}"),
             poet(
                 "`--rhyme`, `--acrostic`",
                 101,
                 "poems",
-                f"--form qilv --rhyme --acrostic {''.join(generated.CHINESE[:4])} --count {{}}",
+                f"--form qilv --best-of 1 --rhyme --acrostic {''.join(generated.CHINESE[:4])} --count {{}}",
             ),
             Case("`--recitation`", 2000000, "bytes", lambda n: generate(make.poet(), recite, make.poems(n))),
             load("loading f32", lambda model: model),

@@ -1,5 +1,6 @@
 // The programs, run as a user runs them.
 #include "shell.hpp"
+#include "verse_rules.hpp"
 
 namespace tinylm::test::programs {
 
@@ -47,21 +48,50 @@ TEST_CASE_FIXTURE(Shell, "programs: the printed flags repeat a run") {
   CHECK(contents(path / "first/model.safetensors") == contents(path / "second/model.safetensors"));
 }
 
+TEST_CASE_FIXTURE(Shell, "programs: titles, poets, tunes and couplets") {
+  std::string table = "title,author,rhythmic,text\n";
+  for (int i = 0; i < 8; ++i) table += message("江山,白,,", verse::characters, "\n,,江城,明月楼，一舟。\n");
+  write("poems.csv", table);
+  const std::string train =
+      "tinylm-train poems.csv --valid poems.csv --out model --steps 20 --width 16 --heads 2 --condition "
+      "title,author,rhythmic,mood";
+  json(train);
+  CHECK(contents(path / "err").contains("no record has the field 'mood'"));
+  const double loss = json(train + " --resume")["best_valid_loss"];
+  CHECK(json("tinylm-eval model poems.csv")["loss"].get<double>() == doctest::Approx(loss).epsilon(0.02));
+
+  const std::string titled =
+      "tinylm-generate model --form 七绝 --title 江山 --author 白 --best-of 4 --seed 1";
+  const std::string poem = json(titled)["samples"][0]["text"];
+  CHECK(verse::fault_of(poem) == "");
+  REQUIRE(run(titled) == 0);
+  CHECK(contents(path / "out") == message("《江山》拟白\n", poem.substr(0, 24), '\n', poem.substr(24, 24),
+                                          '\n', poem.substr(48, 24), '\n', poem.substr(72), '\n'));
+  CHECK(verse::lines_of(json("tinylm-generate model --tune 江城")["samples"][0]["text"]).at(1).size() == 2);
+  CHECK(json("tinylm-generate model --form 对联 --prompt 明月")["samples"][0]["text"]
+            .get<std::string>()
+            .size() == 6);
+  check_fails("tinylm-generate model --tune 江", {"nearest", "江城"});
+  check_fails("tinylm-generate model --condition mood=白", {"never learned", "--condition"});
+  check_fails("tinylm-generate model --best-of 4", {"--form"});
+}
+
 TEST_CASE_FIXTURE(Shell, "programs: poems in form, and the recitation check") {
   write("verse.txt",
         message("白日依山盡，黃河入海流。欲窮千里目，更上一層樓。\n", contents(path / "poems.txt")));
   json(
       "tinylm-train verse.txt --valid verse.txt --out model --documents line --steps 100 --width 16 --heads "
       "2 --context 40");
-  const nlohmann::json poems =
-      json("tinylm-generate model --form qijue --acrostic 白黃 --rhyme --prompt '白 日 ' --count 3 --seed 1");
+  const nlohmann::json poems = json(
+      "tinylm-generate model --form qijue --acrostic 白黃 --free-tones --rhyme --prompt '白 日 ' --count 3 "
+      "--seed 1");
   CHECK(poems["samples"].size() == 3);
   for (const nlohmann::json& sample : poems["samples"]) {
     const std::string text = "白日" + sample["text"].get<std::string>();
     CHECK((text.size() == 32 * 3 && text.find("，黃") == 7 * 3 && text.ends_with("。")));
     CHECK(sample["finish_reason"] == "stop");
   }
-  check_fails("tinylm-generate model --form qilv", {"64", "39"});
+  check_fails("tinylm-generate model --form qilv --free-tones", {"64", "39"});
   check_fails("tinylm-generate model --form sonnet", {"--form", "wujue"});
   check_fails("tinylm-generate model --recitation missing.txt", {"missing.txt"});
 

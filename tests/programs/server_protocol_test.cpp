@@ -1,5 +1,6 @@
 // What tinylm-serve answers.
 #include "server_process.hpp"
+#include "verse_rules.hpp"
 
 namespace tinylm::test::server {
 
@@ -242,17 +243,45 @@ TEST_CASE("server: chat continues the ChatML prompt, ends with the turn, and reu
 TEST_CASE("server: poems in form") {
   const Server server(
       make_model({.model = {.width = 8}}, std::make_shared<CharTokenizer>("春江花月山天年前，。\n")));
-  const Json request = {
-      {"prompt", "春江"}, {"form", "qijue"}, {"acrostic", "春江花月"}, {"rhyme", true}, {"n", 3}};
+  const Json request = {{"prompt", "春江"}, {"form", "qijue"}, {"acrostic", "春江花月"},
+                        {"rhyme", true},    {"n", 3},          {"best_of", 4}};
   for (const Json& choice : Json(complete_both_ways(server, request)["choices"])) {
     const std::u32string poem = utf8::utf8to32("春江" + choice["text"].get<std::string>());
     REQUIRE(poem.size() == 32);
     CHECK((std::u32string{poem[7], poem[8], poem[16], poem[24], poem[31]} == U"，江花月。"));
-    CHECK(((rhymes_of(poem[14]) & rhymes_of(poem[30])).any() && choice["finish_reason"] == "stop"));
+    CHECK((std::u32string(U"天年前").contains(poem[14]) && std::u32string(U"天年前").contains(poem[30])));
+    CHECK(choice["finish_reason"] == "stop");
   }
   CHECK(server.post({{"prompt", "春"}, {"after_prompt", true}}).json()["usage"]["completion_tokens"] == 24);
   server.post(with(request, {{"form", "sonnet"}})).check_refusal(400, {"form", "wujue"});
   server.post(with(request, {{"max_tokens", 5}})).check_refusal(400, {"30", "5"});
+  server.post(with(request, {{"title", "春"}})).check_refusal(400, {"never learned", "title"});
+  server.post({{"tune", "如梦令"}}).check_refusal(400, {"no tunes"});
+  server.post(with(request, {{"n", 128}, {"best_of", 200}})).check_refusal(400, {"best_of", "drafts"});
+}
+
+TEST_CASE("server: titles, tunes and couplets give what the library gives") {
+  LanguageModel model = make_model(
+      {.model = {.width = 8}}, std::make_shared<CharTokenizer>(verse::characters + "␁␂␞"), Documents::line);
+  model.text.conditions = {"title", "rhythmic"};
+  model.text.tunes["江山"] = {
+      {.alternatives = {U"中仄平，仄平。"}, .rhymes = {{2, 5}}, .book = RhymeBook::cilin}, 2};
+  const Server server(model);
+  const auto text_of = [&](const Json& request) {
+    return complete_both_ways(server, with(request, {{"seed", 1}, {"best_of", 8}}))["choices"][0]["text"]
+        .get<std::string>();
+  };
+  const GenerateOptions titled = {.seed = 1, .conditions = {{"title", "明月"}}};
+  CHECK(text_of({{"form", "七绝"}, {"title", "明月"}}) ==
+        write_poem(model, {.form = Form::qijue, .best_of = 8}, "", {}, titled).text);
+  CHECK(text_of({{"tune", "江山"}, {"conditions", {{"title", "明月"}}}}) ==
+        write_poem(model, {.tune = "江山", .best_of = 8}, "", {}, titled).text);
+  CHECK(text_of({{"form", "couplet"}, {"prompt", "明月"}}) ==
+        write_poem(model, {.form = Form::couplet, .best_of = 8}, "明月", {}, {.seed = 1}).text);
+  server.post({{"tune", "江"}}).check_refusal(400, {"nearest", "江山"});
+  server.post({{"prompt", {4, 5}}, {"title", "明月"}}).check_refusal(400, {"prompt that is text"});
+  const Server filtered(model, "--blocklist " + server.write("list", "明月").string());
+  filtered.post({{"form", "wujue"}, {"title", "明月"}}).check_refusal(400, {"content_filter"});
 }
 
 TEST_CASE("server: a bad request gets an error that names the cause, and the next one works") {

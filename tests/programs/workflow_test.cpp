@@ -342,10 +342,13 @@ TEST_CASE_FIXTURE(Workflow,
 }
 #endif
 
-TEST_CASE_FIXTURE(Workflow, "workflow: the demo fetches only the Tang poems of the pinned commit") {
+TEST_CASE_FIXTURE(Workflow,
+                  "workflow: the demo fetches only the Tang poems and Song lyrics of the pinned commit") {
   REQUIRE(
-      run("git init -q source && cd source && mkdir 全唐诗 rank && git config uploadpack.allowFilter true && "
-          "for name in 全唐诗/poet.tang.0 全唐诗/poet.song.0 rank/poet.tang.rank.0; do echo pinned "
+      run("git init -q source && cd source && mkdir 全唐诗 宋词 rank && git config uploadpack.allowFilter "
+          "true && "
+          "for name in 全唐诗/poet.tang.0 全唐诗/poet.song.0 宋词/ci.song.0 rank/poet.tang.rank.0; do echo "
+          "pinned "
           ">$name.json; done && "
           "save() { git add . && git -c user.name=a -c user.email=a@example.org commit -qm a; } && save && "
           "git rev-parse HEAD >../commit && echo later >全唐诗/poet.tang.0.json && save") == 0);
@@ -355,6 +358,7 @@ TEST_CASE_FIXTURE(Workflow, "workflow: the demo fetches only the Tang poems of t
   REQUIRE_MESSAGE(run(fetch + "$(cat commit)") == 0, file("err"));
   CHECK(run("mv source gone && " + fetch + "$(cat commit)") == 0);
   CHECK(files_in("got/全唐诗") == std::map<std::string, std::string>{{"poet.tang.0.json", "pinned\n"}});
+  CHECK(exists(path / "got/宋词/ci.song.0.json"));
   CHECK_FALSE(exists(path / "got/rank"));
 }
 
@@ -364,13 +368,16 @@ TEST_CASE_FIXTURE(Workflow,
   REQUIRE(run(message("cp -r '", TINYLM_SOURCE, "/examples' . && mkdir -p build/bin tools && ",
                       "printf '#!/bin/sh\\necho installed' >tools/cmake && chmod +x tools/cmake && ",
                       "cp tools/cmake tools/dpkg-query && ",
-                      "for name in train generate bench; do printf '#!/bin/sh\\necho \"$@\"' "
+                      "for name in train generate; do printf '#!/bin/sh\\necho \"$@\"' "
                       ">build/bin/tinylm-$name; done && chmod +x build/bin/*")) == 0);
-  const int status =
-      run("PATH=$PWD/tools:$PATH TINYLM_POETRY_REPOSITORY=$PWD/nowhere examples/demo.sh --full");
+  const int status = run("PATH=$PWD/tools:$PATH TINYLM_POETRY_REPOSITORY=$PWD/nowhere examples/demo.sh");
+  CHECK(file("out").starts_with("== Fetching the Tang poems and Song lyrics"));
   CHECK(says("err", "The Tang poems cannot be fetched"));
   if (std::filesystem::exists("/usr/share/games/fortunes/tang300")) {
-    CHECK((status == 0 && says("out", "poems.txt --documents line")));
+    CHECK((status == 0 && says("out", "poems.jsonl --clean --condition title,author")));
+    CHECK(
+        run("grep -F '{\"title\": \"感遇\", \"author\": \"张九龄\", \"text\": \"兰叶' runs/*/poems.jsonl") ==
+        0);
   } else {
     CHECK((status == 1 && says("err", "demo.sh FILE")));
   }

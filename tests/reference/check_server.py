@@ -16,7 +16,7 @@ import openai
 import torch
 from check_models import FILES, SMOLLM2
 from huggingface_hub import snapshot_download
-from server_page import Browser, check_poem_page, check_streaming_page, open_page, train_on_markup_and_verse
+from server_page import Browser, check_chat_page, check_poem_page, check_streaming_page, open_page, train_on_markup_and_verse
 from server_process import check, served, started
 from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
@@ -185,6 +185,7 @@ def check_all(args: argparse.Namespace, browser: Browser, scratch: Path) -> None
         check_streamed_choices(client)
         check_template(client, model, "the model's template")
         open_page(browser, client)
+        check_chat_page(browser)
         check_streaming_page(browser)
     for template in args.templates:
         folder = with_template(model, template, scratch)

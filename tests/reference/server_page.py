@@ -62,7 +62,19 @@ class Browser:
 def open_page(browser: Browser, client: openai.OpenAI) -> None:
     browser.send("url", {"url": str(client.base_url).removesuffix("v1/")})
     check("the page asks for the key", browser.comes_to_show("#status", "API key"))
-    browser.fill("#key", KEY)
+    browser.fill("#key", KEY + "\t")
+    check("the page names the model", browser.comes_to_show("#model", "."))
+
+
+def check_chat_page(browser: Browser) -> None:
+    browser.fill("#temperature", "0")
+    for question in ("My name is Ada. Say hello.", "What is my name?"):
+        browser.fill("#prompt", question + "\n")
+        browser.comes_to_show("#status", "ended by")
+    check("a chat remembers its turns", browser.comes_to_show("#turns", r"my name\?.*Ada"))
+    browser.click("#clear")
+    check("it can be cleared", browser.read("#turns") == "")
+    browser.click("option[value='']")
 
 
 def check_streaming_page(browser: Browser) -> None:
@@ -72,7 +84,7 @@ def check_streaming_page(browser: Browser) -> None:
     browser.click("#go")
     check(
         "text shows while it is written",
-        browser.comes_to_show("#output", "13, 14") and browser.read("#go") == "Stop",
+        browser.comes_to_show("#output", "13, 14") and browser.read("#go").startswith("Stop"),
     )
     browser.click("#go")
     check("it can be stopped", browser.comes_to_show("#status", "Stopped"))
@@ -94,21 +106,23 @@ def check_poem_page(browser: Browser, screenshot: Path | None) -> None:
     browser.fill("#prompt", "春江")
     browser.click("option[value=qijue]")
     browser.fill("#acrostic", "春江花月")
-    browser.click("#rhyme")
+    browser.fill("#title", "江月")
     browser.click("#go")
-    check("a poem in form", browser.comes_to_show("#text", "^春江.{5}，江.{6}。花.{6}，月.{6}。$"))
+    is_in_rows = browser.comes_to_show("#text", "^春江.{5}，\n江.{6}。\n花.{6}，\n月.{6}。$")
+    check("a titled poem, a line to a row", is_in_rows and browser.read("#heading") == "《江月》")
     if screenshot:
         screenshot.write_bytes(base64.b64decode(browser.send("screenshot")))
 
 
 def train_on_markup_and_verse(programs: Path, scratch: Path) -> Path:
     verse = "春江潮水连海平，海上明月共潮生。江天一色无纤尘，皎皎空中孤月轮。花林似霰年年前。"
-    (scratch / "text.txt").write_text(f"{MARKUP}\n{verse}\n" * 40, encoding="utf-8")
+    records = [{"text": MARKUP}, {"title": "江月", "text": verse}] * 40
+    (scratch / "text.json").write_text(json.dumps(records), encoding="utf-8")
     flags = [
-        "--documents",
-        "line",
+        "--condition",
+        "title",
         "--valid",
-        scratch / "text.txt",
+        scratch / "text.json",
         "--width",
         32,
         "--heads",
@@ -116,5 +130,5 @@ def train_on_markup_and_verse(programs: Path, scratch: Path) -> Path:
         "--steps",
         200,
     ]
-    run(programs / "tinylm-train", scratch / "text.txt", *flags, "--context", 64, "--out", scratch / "poet")
+    run(programs / "tinylm-train", scratch / "text.json", *flags, "--context", 64, "--out", scratch / "poet")
     return scratch / "poet"

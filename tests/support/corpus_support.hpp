@@ -10,12 +10,12 @@ namespace tinylm::test {
 
 using Texts = std::vector<std::string>;
 
-/// Each document's text, after "prompt|" if it has one.
+/// Each document's text, after its conditions and "prompt|" if it has them.
 inline Texts texts(const Corpus& corpus) {
   Texts all;
   for (Index i = 0; i < corpus.size(); ++i) {
-    const auto [prompt, text] = corpus[i];
-    all.push_back(message(prompt, prompt.empty() ? "" : "|", text));
+    const auto [prompt, text, conditions] = corpus[i];
+    all.push_back(message(conditions, prompt, prompt.empty() ? "" : "|", text));
   }
   return all;
 }
