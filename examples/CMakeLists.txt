@@ -31,18 +31,21 @@ endif()
 target_compile_options(tinylm_compiled PRIVATE $<TARGET_PROPERTY:tinylm_flags,INTERFACE_COMPILE_OPTIONS>
                        $<$<CONFIG:Sanitize>:-O1>)
 
-# What the programs share. That includes a precompiled header, since parsing the library is much of their build.
-add_library(tinylm_program STATIC programs/program.cpp)
+add_library(tinylm_program STATIC programs/program.cpp)  # what the programs share
 target_link_libraries(tinylm_program PUBLIC tinylm_flags)
-target_precompile_headers(tinylm_program PRIVATE <tinylm/tinylm.hpp> <CLI/CLI.hpp>)
 
+# Parsing the library is much of a program's build, so they share a precompiled header, which the first one makes.
 function(tinylm_add_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE tinylm_program)
-  target_precompile_headers(${name} REUSE_FROM tinylm_program)
+  if(name STREQUAL tinylm-eval)
+    target_precompile_headers(${name} PRIVATE <tinylm/tinylm.hpp> <CLI/CLI.hpp>)
+  elseif(NOT name MATCHES "^tinylm-(train|generate)$")  # The demo builds only these two, sooner without it.
+    target_precompile_headers(${name} REUSE_FROM tinylm-eval)
+  endif()
 endfunction()
 
-foreach(program train generate eval convert tokenize)
+foreach(program eval train generate convert tokenize)
   tinylm_add_program(tinylm-${program} programs/${program}.cpp)
 endforeach()
 
@@ -62,7 +65,6 @@ add_custom_target(tinylm_commit BYPRODUCTS ${commit_source} VERBATIM
   COMMAND ${CMAKE_COMMAND} -Droot=${PROJECT_SOURCE_DIR} -Doutput=${commit_source}
           -P ${CMAKE_CURRENT_SOURCE_DIR}/programs/commit.cmake)
 target_sources(tinylm-train PRIVATE ${commit_source})
-set_source_files_properties(${commit_source} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 add_dependencies(tinylm-train tinylm_commit)
 
 foreach(example train_and_generate check_one_layer attention_by_hand own_block classifier training_loop)

@@ -93,7 +93,9 @@ def answers(first: str, second: str) -> bool:
     return (
         [first.index(it) for it in first] == [second.index(it) for it in second]
         and not set(first) & set(second)
-        and all(opposed(a, b) for a, b in zip(first[1::2] + first[-1], second[1::2] + second[-1], strict=True))
+        and all(
+            opposed(a, b) for a, b in zip(first[1::2] + first[-1], second[1::2] + second[-1], strict=True)
+        )
     )
 
 
@@ -113,37 +115,80 @@ def main() -> None:
 
     def write(*flags: object) -> list[str]:
         start = time.monotonic()
-        command = [programs / "tinylm-generate", model, "--json", "--seed", len(seconds), *flags, *sys.argv[4:]]
+        command = [
+            programs / "tinylm-generate",
+            model,
+            "--json",
+            "--seed",
+            len(seconds),
+            *flags,
+            *sys.argv[4:],
+        ]
         result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
         seconds.append(time.monotonic() - start)
         return [sample["text"] for sample in json.loads(result.stdout)["samples"]]
 
     tang = records_in(clone / "全唐诗", "poet.tang.*.json")
     texts = ["".join(record["paragraphs"]) for record in tang]
-    real = [(record["title"], text) for record, text in zip(tang, texts, strict=True) if re.fullmatch(r"(\w{7}\W){4}", text)]
+    real = [
+        (record["title"], text)
+        for record, text in zip(tang, texts, strict=True)
+        if re.fullmatch(r"(\w{7}\W){4}", text)
+    ]
     report("real quatrains that are regulated", [is_regulated(text) for _, text in real])
     short_titles = sorted({title for title, _ in real if re.fullmatch(r"\w{2,4}", title)})
     titles = random.Random(0).sample(short_titles, 100)
 
     quatrains = [write("--form", "qijue", "--title", title)[0] for title in titles]
     print(f"median seconds to a quatrain: {statistics.median(seconds):.2f}")
-    others = [write("--form", form, "--title", title)[0] for form in ("wujue", "wulv", "qilv") for title in titles[:20]]
+    others = [
+        write("--form", form, "--title", title)[0]
+        for form in ("wujue", "wulv", "qilv")
+        for title in titles[:20]
+    ]
     exact = [report("regulated", [is_regulated(poem) for poem in quatrains + others])]
     report("quatrains that repeat a character", [repeats(poem) for poem in quatrains])
-    report("quatrains that share a character with the title", [bool(set(title) & set(poem)) for title, poem in zip(titles, quatrains, strict=True)])
+    report(
+        "quatrains that share a character with the title",
+        [bool(set(title) & set(poem)) for title, poem in zip(titles, quatrains, strict=True)],
+    )
 
-    known_lines = {line for record in tang + records_in(clone / "全唐诗", "poet.song.*.json") for line in lines_of("".join(record["paragraphs"]))}
-    for what, poems in (("100 titles", quatrains), ("one title", write("--form", "wujue", "--title", titles[0], "--count", 100)), ("no title", write("--form", "qijue", "--count", 100))):
+    known_lines = {
+        line
+        for record in tang + records_in(clone / "全唐诗", "poet.song.*.json")
+        for line in lines_of("".join(record["paragraphs"]))
+    }
+    for what, poems in (
+        ("100 titles", quatrains),
+        ("one title", write("--form", "wujue", "--title", titles[0], "--count", 100)),
+        ("no title", write("--form", "qijue", "--count", 100)),
+    ):
         lines = [line for poem in poems for line in lines_of(poem)]
-        print(f"{what}: {len(set(lines)) / len(lines):.1%} distinct lines,", f"{statistics.mean(line in known_lines for line in lines):.1%} recited")
+        print(
+            f"{what}: {len(set(lines)) / len(lines):.1%} distinct lines,",
+            f"{statistics.mean(line in known_lines for line in lines):.1%} recited",
+        )
 
     layouts: dict[str, Counter[tuple[int, ...]]] = defaultdict(Counter)
     for record in records_in(clone / "宋词", "ci.song.*0.json"):
         layouts[record["rhythmic"]][tuple(map(len, lines_of("".join(record["paragraphs"]))))] += 1
     common = {tune: counts for tune, counts in layouts.items() if counts.total() >= 20}
-    exact.append(report("lyrics in a layout that their tune has twice or more", [counts[tuple(map(len, lines_of(write("--tune", tune)[0])))] >= 2 for tune, counts in common.items()]))
+    exact.append(
+        report(
+            "lyrics in a layout that their tune has twice or more",
+            [
+                counts[tuple(map(len, lines_of(write("--tune", tune)[0])))] >= 2
+                for tune, counts in common.items()
+            ],
+        )
+    )
     first_lines = [lines_of(text)[2] for _, text in random.Random(0).sample(real, 50)]
-    exact.append(report("couplets that answer their first line", [answers(line, write("--form", "couplet", "--prompt", line)[0]) for line in first_lines]))
+    exact.append(
+        report(
+            "couplets that answer their first line",
+            [answers(line, write("--form", "couplet", "--prompt", line)[0]) for line in first_lines],
+        )
+    )
     sys.exit(min(exact) < 1)
 
 

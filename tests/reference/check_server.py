@@ -16,7 +16,14 @@ import openai
 import torch
 from check_models import FILES, SMOLLM2
 from huggingface_hub import snapshot_download
-from server_page import Browser, check_chat_page, check_poem_page, check_streaming_page, open_page, train_on_markup_and_verse
+from server_page import (
+    Browser,
+    check_chat_page,
+    check_poem_page,
+    check_streaming_page,
+    open_page,
+    train_on_markup_and_verse,
+)
 from server_process import check, served, started
 from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 

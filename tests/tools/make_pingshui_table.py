@@ -98,6 +98,13 @@ def usual_tones(entries: list[set[int]], uses: Counter[str]) -> set[str]:
     return shared if len(shared) < 2 else {tone for tone in shared if uses[tone] >= max(uses.total() / 5, 3)}
 
 
+def often_doubled(poems: list[str]) -> set[str]:
+    """As in 萧萧: a hundred times, and in one use of a hundred."""
+    text = "".join(poems)
+    uses, doubles = Counter(text), Counter(re.findall(f"({CHINESE})\\1", text))
+    return {character for character, count in doubles.items() if count >= max(100, uses[character] / 100)}
+
+
 def compare_with_strains(poems: dict[str, str], strains: dict[str, str], tones: dict[str, set[str]]) -> None:
     counts: Counter[str] = Counter()
     for poem, marks in ((poems[key], strains[key]) for key in poems.keys() & strains.keys()):
@@ -140,7 +147,8 @@ def main() -> None:
     compare_with_strains(poems, texts_by_id(clone / "strains/json", "strains"), tones)
 
     simplify = str.maketrans(simplified)
-    uses = count_uses([poem.translate(simplify) for poem in poems.values()], tones)
+    simple_poems = [poem.translate(simplify) for poem in poems.values()]
+    uses, doubled = count_uses(simple_poems, tones), often_doubled(simple_poems)
     usual = {character: usual_tones(each, uses[simplified[character]]) for character, each in entries.items()}
     rows = []
     for rhyme, (name, parts) in enumerate(zip(names, CILIN_PARTS.split(), strict=True)):
@@ -180,6 +188,9 @@ inline constexpr std::string_view seldom_level =
 {seldom(LEVEL)};
 inline constexpr std::string_view seldom_oblique =
 {seldom(OBLIQUE)};
+/// These make a word when they are doubled.
+inline constexpr std::string_view often_doubled =
+{literal(character for character in entries if simplified[character] in doubled)};
 // clang-format on
 
 }}  // namespace tinylm::detail

@@ -164,10 +164,15 @@ class PoemConstraint : public Constraint {
     return {vocabulary_, poem.rhyme_of(places), needed, draft.banned_ids};
   }
 
-  /// A repeat loses to any other character but stays possible, except in a couplet. Small models double too
-  /// readily, so that costs something, and comes only where a foot or the line ends.
+  /// A repeat loses to any other character but stays possible, except in a couplet. Small models double any
+  /// character, so only those that poets double come cheap, and only where a foot or the line ends.
   void discourage_repeats(const PartialPoem& poem, Index room, std::span<float> logits) const {
-    constexpr float repeat_cost = 50, doubling_cost = 1.5;
+    constexpr float repeat_cost = 50, double_cost = 1, odd_double_cost = 8;
+    const auto next = pattern_.repeats.find(poem.size() + 1);
+    if (next != pattern_.repeats.end() && next->second == poem.size()) {  // the form will double this one
+      for (const Word& word : vocabulary_.words_of_length(1))
+        logits[word.id] -= readings_of(word.last).is_often_doubled ? 0 : odd_double_cost;
+    }
     const bool is_couplet = !pattern_.avoided.empty();
     if (options_.allow_repeats && !is_couplet) return;
     std::u32string used = poem.text() + pattern_.avoided;
@@ -177,7 +182,10 @@ class PoemConstraint : public Constraint {
     const auto line_start = std::find_if_not(poem.text().rbegin(), poem.text().rend(), is_chinese);
     const bool may_double = (line_start - poem.text().rbegin()) % 2 == 1 || room == 1;
     for (Index i = 0; i < std::ssize(used); ++i) {
-      const float cost = may_double && i == poem.size() - 1 ? doubling_cost : repeat_cost;
+      const bool is_double = may_double && i == poem.size() - 1;
+      const float cost = !is_double                              ? repeat_cost
+                         : readings_of(used[i]).is_often_doubled ? double_cost
+                                                                 : odd_double_cost;
       for (const TokenId id : vocabulary_.words_with(used[i]))
         logits[id] = is_couplet ? banned_logit : logits[id] - cost;
     }

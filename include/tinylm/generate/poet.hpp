@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "tinylm/generate/poem_constraint.hpp"
 #include "tinylm/generate/poetry/line_search.hpp"
 
 namespace tinylm {
@@ -57,7 +58,6 @@ class Poet {
     prompt_ = encode_prompt(model, opening_, options_.prompt, with_form(options_.conditions, poem));
     bare_prompt_ = encode_prompt(model, poem.form == Form::couplet ? "" : opening_, options_.prompt,
                                  with_form({}, poem));
-    lean_towards(model.text.cleaning.rewrite(title));
     prepare(poem);
   }
 
@@ -85,14 +85,13 @@ class Poet {
   template <class = CompiledIfUsed>
   std::shared_ptr<const Constraint> choose(std::uint64_t seed,
                                            const std::function<void()>& between_steps = {}) const {
-    if (drafts_ == 1) return constraint_;
-    GenerateOptions options = options_;
-    options.seed = seed;
-    detail::LineSearch search({model_, *constraint_, prompt_, bare_prompt_, affinities_, drafts_, sampling_,
-                               options, between_steps});
-    return std::make_shared<detail::Dictation>(search.best_poem());
+    if (drafts_ == 1) return titled_form_;
+    detail::LineSearch search({model_, *constraint_, *titled_form_, prompt_, bare_prompt_, drafts_, sampling_,
+                               options_, between_steps});
+    return std::make_shared<detail::Dictation>(search.best_poem(seed));
   }
 
+  template <class = CompiledIfUsed>
   Completion write() const {
     GenerateOptions options = options_;
     options.constraint = choose(options.seed.emplace(options_.seed ? *options_.seed : fresh_seed()));
@@ -122,15 +121,6 @@ class Poet {
     return conditions;
   }
 
-  /// Raises the logits of the characters that go with the title.
-  void lean_towards(const std::string& title) {
-    affinities_ = affinities(model_.text.topics, to_code_points(title));
-    for (const auto& [character, nats] : affinities_) {
-      const std::vector<TokenId> ids = model_.tokenizer->encode(to_utf8(character), {.allow_unknown = true});
-      if (ids.size() == 1) sampling_.logit_bias.emplace_back(ids[0], detail::knob("LEAN", 0.7) * nats);
-    }
-  }
-
   /// A tune or a couplet is as long as it is, so the default length and the context give way.
   void prepare(const PoemOptions& poem) {
     const Index tokens = constraint_->most_tokens();
@@ -139,10 +129,11 @@ class Poet {
       options_.slide |=
           std::ssize(prompt_) + tokens > model_.network.config().checked_context(options_.context);
     }
-    options_.constraint = constraint_;
+    options_.constraint = titled_form_ =
+        std::make_shared<detail::TitleLeaning>(model_, constraint_, options_.conditions["title"]);
     Generator(model_).make_sequence(prompt_, sampling_, options_);  // which may refuse
 
-    // About a sixth of a second on two cores. Greedy drafts would all be the same.
+    // A fraction of a second on two cores. Greedy drafts would all be the same.
     constexpr Index usual_work = 8'000'000'000, usual_drafts = 128;
     const Index affordable =
         usual_work / (model_.network.parameters().count() * constraint_->pattern().size());
@@ -155,15 +146,16 @@ class Poet {
   SamplingOptions sampling_;
   GenerateOptions options_;
   std::shared_ptr<const PoemConstraint> constraint_;
+  std::shared_ptr<const detail::TitleLeaning> titled_form_;
   std::string opening_;
   std::vector<TokenId> prompt_, bare_prompt_;
-  std::map<char32_t, float> affinities_;
   Index drafts_ = 1;
 };
 
 /// The text is the poem alone, without what the prompt gave of it. A title goes into `options.conditions`.
-inline Completion write_poem(LanguageModelView model, const PoemOptions& poem, std::string_view prompt = {},
-                             const SamplingOptions& sampling = {}, const GenerateOptions& options = {}) {
+template <class = CompiledIfUsed>
+Completion write_poem(LanguageModelView model, const PoemOptions& poem, std::string_view prompt = {},
+                      const SamplingOptions& sampling = {}, const GenerateOptions& options = {}) {
   return Poet(model, poem, prompt, sampling, options).write();
 }
 

@@ -3,42 +3,35 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdlib>
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "tinylm/generate/generator.hpp"
-#include "tinylm/generate/poem_constraint.hpp"
+#include "tinylm/generate/poetry/title_leaning.hpp"
+#include "tinylm/text/poetry/pattern.hpp"
 
 namespace tinylm::detail {
-
-inline double knob(const char* name, double usual) {
-  const char* v = std::getenv(name);
-  return v ? std::atof(v) : usual;
-}
 
 /// A poem's constraint for one line, after lines that the model wrote and now reads as its prompt.
 class NextLine : public Constraint {
  public:
-  NextLine(const PoemConstraint& poem, std::string_view prompt, std::string written)
+  NextLine(const Constraint& poem, std::string_view prompt, std::string written)
       : poem_(poem), prompt_(prompt), written_(std::move(written)) {}
 
   void mask(const Draft& draft, std::span<float> logits) const override {
-    const std::string output = written_ + std::string(draft.output);
-    poem_.mask(whole(draft, output), logits);
+    poem_.mask(whole(draft, written_ + std::string(draft.output)), logits);
   }
 
   bool is_complete(const Draft& draft) const override {
     const auto is_last = [&](char32_t mark) { return draft.output.ends_with(to_utf8(mark)); };
-    return std::ranges::any_of(line_ends, is_last) || ends_poem(draft);
-  }
-
-  bool ends_poem(const Draft& draft) const {
-    return poem_.is_complete(whole(draft, written_ + std::string(draft.output)));
+    return std::ranges::any_of(line_ends, is_last) ||
+           poem_.is_complete(whole(draft, written_ + std::string(draft.output)));
   }
 
  private:
@@ -48,117 +41,157 @@ class NextLine : public Constraint {
     return draft;
   }
 
-  const PoemConstraint& poem_;
+  const Constraint& poem_;
   std::string_view prompt_;
   std::string written_;
 };
 
-/// All that it refers to must outlive it.
+/// A line scores log p(line | title, lines before) − λ log p(line | a stranger's untitled poem), plus its
+/// aptness to the title and to those lines. The second term takes from a stock phrase what it would earn in
+/// any poem, so what is left is how well the line belongs in this one.
 class LineSearch {
  public:
+  /// All that it refers to must outlive the search.
   struct Task {
     LanguageModelView model;
-    const PoemConstraint& poem;
+    const Constraint& form;
+    const TitleLeaning& titled_form;
     const std::vector<TokenId>& prompt;
-    const std::vector<TokenId>& bare_prompt;      // without its title and author
-    const std::map<char32_t, float>& affinities;  // of the title
-    Index drafts;                                 // of each line
+    const std::vector<TokenId>& bare_prompt;  // the stranger's
+    Index drafts;                             // of each line
     const SamplingOptions& sampling;
-    const GenerateOptions& options;              // with a seed
+    const GenerateOptions& options;
     const std::function<void()>& between_steps;  // may throw to give up
   };
 
-  explicit LineSearch(Task task)
-      : task_(std::move(task)),
-        prompt_text_(decode_prompt(task_.model, task_.prompt)),
-        generator_(task_.model) {}
+  explicit LineSearch(const Task& task)
+      : task_(task), prompt_text_(decode_prompt(task.model, task.prompt)), generator_(task.model) {}
 
-  std::vector<TokenId> best_poem() {
+  std::vector<TokenId> best_poem(std::uint64_t seed) {
     std::vector<Start> beam(1);
     Start stranger;
     for (Index line = 0; !is_whole(beam[0]); ++line) {
-      const std::uint64_t seed = derive_seed(*task_.options.seed, line);
-      const std::shared_ptr<Sequence> strangers_line =
-          draft(task_.bare_prompt, stranger, {}, derive_seed(seed, task_.drafts));
-      beam = next_lines(beam, stranger, seed);
+      const std::uint64_t line_seed = derive_seed(seed, line);
+      const auto strangers_line =
+          draft(task_.form, task_.bare_prompt, stranger, {}, derive_seed(line_seed, task_.drafts));
+      std::vector<Start> longer = with_next_lines(beam, line_seed);
+      keep_best(longer, ceil_div(task_.drafts, 2));  // the others are not worth a second pass
+      discount_stock_phrases(longer, stranger);
+      keep_best(longer, ceil_div(task_.drafts, 8));
+      beam = std::move(longer);
       stranger.append(strangers_line->result());
-      std::ranges::stable_sort(beam, std::greater(), &Start::score);
-      beam.resize(std::min(std::ssize(beam), ceil_div(task_.drafts, Index(knob("KEEP", 8)))));
     }
     return beam[0].ids;
   }
 
  private:
+  static constexpr double lambda = 0.4;
+
   /// The first lines of a poem.
   struct Start {
     std::vector<TokenId> ids;
     std::string text;
+    std::size_t last_line = 0;  // in tokens
     double score = 0;
 
     void append(const Completion& line) {
       ids.insert(ids.end(), line.ids.begin(), line.ids.end());
       text += line.text;
-    }
-
-    std::vector<TokenId> after(std::vector<TokenId> prompt) const {
-      prompt.insert(prompt.end(), ids.begin(), ids.end());
-      return prompt;
+      last_line = line.ids.size();
     }
   };
 
-  bool is_whole(const Start& start) const {
-    return task_.poem.is_complete({*task_.model.tokenizer, prompt_text_, start.text, {}, 0, {}, {}});
+  /// What stands before a line.
+  struct Context {
+    std::u32string text;  // with the title
+    Affinities echoes;    // of the lines before, as if they were a title
+  };
+
+  static std::vector<TokenId> joined(std::vector<TokenId> first, std::span<const TokenId> second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
   }
 
-  /// A line scores log p(line | title, lines before) − λ log p(line | the lines of a stranger's untitled
-  /// poem), and its affinity to the title. The second term takes from a stock phrase what it would earn in
-  /// any poem, so what is left is how well the line belongs in this one.
-  std::vector<Start> next_lines(const std::vector<Start>& beam, const Start& stranger, std::uint64_t seed) {
-    const double lambda = knob("LAMBDA", 0.5);
+  static double total(std::span<const StepLogprobs> steps) {
+    double sum = 0;
+    for (const StepLogprobs& step : steps) sum += step.chosen.logprob;
+    return sum;
+  }
+
+  static void keep_best(std::vector<Start>& starts, Index count) {
+    std::multimap<double, Start, std::greater<>> ranked;
+    for (Start& start : std::exchange(starts, {})) ranked.emplace(start.score, std::move(start));
+    for (auto& [score, start] : ranked) {
+      if (std::ssize(starts) < count) starts.push_back(std::move(start));
+    }
+  }
+
+  bool is_whole(const Start& start) const {
+    return task_.form.is_complete({*task_.model.tokenizer, prompt_text_, start.text, {}, 0, {}, {}});
+  }
+
+  /// The distinct ones among the drafts, which the starts of the beam share evenly.
+  std::vector<Start> with_next_lines(const std::vector<Start>& beam, std::uint64_t seed) {
+    SamplingOptions sampling = task_.sampling;
+    if (beam[0].ids.empty()) {  // All drafts have one start, so all searches would find the same best line.
+      sampling.temperature = std::max(sampling.temperature, std::min(1.25F * sampling.temperature, 1.0F));
+      sampling.top_k = 2 * std::min(sampling.top_k, task_.model.tokenizer->size());
+    }
     std::vector<std::shared_ptr<Sequence>> lines;
     for (Index i = 0; i < task_.drafts; ++i)
-      lines.push_back(draft(task_.prompt, beam[i % beam.size()], task_.sampling, derive_seed(seed, i)));
+      lines.push_back(
+          draft(task_.titled_form, task_.prompt, beam[i % beam.size()], sampling, derive_seed(seed, i)));
     run();
-    std::map<std::vector<TokenId>, std::shared_ptr<Sequence>> elsewhere;
-    for (const auto& line : lines) {
-      auto& scored = elsewhere[line->result().ids];
-      if (!scored) scored = score(stranger.after(task_.bare_prompt), line->result().ids);
+    std::vector<Context> contexts;
+    for (const Start& start : beam) {
+      const std::u32string lines_before = to_code_points(Utf8Stream().push(prompt_text_ + start.text));
+      contexts.push_back(
+          {task_.titled_form.title() + lines_before, affinities(task_.model.text.topics, lines_before)});
     }
-    run();
-
-    std::map<std::string, Start> distinct;
+    std::set<std::string> texts;
+    std::vector<Start> longer;
     for (std::size_t i = 0; i < lines.size(); ++i) {
       const Completion& line = lines[i]->result();
-      const std::span stock = std::span(elsewhere[line.ids]->result().prompt_logprobs);
       Start start = beam[i % beam.size()];
       start.append(line);
-      start.score += total(line.logprobs) -
-                     lambda * total(stock.last(std::min(stock.size(), line.ids.size()))) +
-                     knob("BETA", 1) * affinity(line.text);
-      distinct.emplace(start.text, start);
+      start.score += total(line.logprobs) + aptness(to_code_points(line.text), contexts[i % beam.size()]);
+      if (texts.insert(start.text).second) longer.push_back(std::move(start));
     }
-    std::vector<Start> longer;
-    for (auto& [text, start] : distinct) longer.push_back(std::move(start));
     return longer;
   }
 
-  std::shared_ptr<Sequence> draft(const std::vector<TokenId>& prompt, const Start& start,
-                                  const SamplingOptions& sampling, std::uint64_t seed) {
+  double aptness(const std::u32string& line, const Context& context) const {
+    constexpr double season_cost = 4;
+    return fit_of(line, task_.titled_form.affinities()) + fit_of(line, context.echoes) -
+           (changes_season(context.text, line) ? season_cost : 0);
+  }
+
+  void discount_stock_phrases(std::vector<Start>& starts, const Start& stranger) {
+    GenerateOptions options = plain_options();
+    options.max_tokens = 0;
+    options.score_prompt = true;
+    const Index context = generator_.context_for(options);
+    std::vector<std::shared_ptr<Sequence>> scored;
+    for (const Start& start : starts) {
+      std::vector<TokenId> ids =
+          joined(joined(task_.bare_prompt, stranger.ids), std::span(start.ids).last(start.last_line));
+      ids.erase(ids.begin(), ids.end() - std::min(std::ssize(ids), context));
+      scored.push_back(generator_.add(std::move(ids), {}, options));
+    }
+    run();
+    for (std::size_t i = 0; i < starts.size(); ++i) {
+      const std::span steps = scored[i]->result().prompt_logprobs;
+      starts[i].score -= lambda * total(steps.last(std::min(steps.size(), starts[i].last_line)));
+    }
+  }
+
+  std::shared_ptr<Sequence> draft(const Constraint& form, const std::vector<TokenId>& prompt,
+                                  const Start& start, const SamplingOptions& sampling, std::uint64_t seed) {
     GenerateOptions options = plain_options();
     options.logprobs = 0;
     options.seed = seed;
-    options.constraint = std::make_shared<NextLine>(task_.poem, prompt_text_, start.text);
-    return generator_.add(start.after(prompt), sampling, options);
-  }
-
-  /// Only as much as the context holds.
-  std::shared_ptr<Sequence> score(std::vector<TokenId> ids, const std::vector<TokenId>& line) {
-    GenerateOptions options = plain_options();
-    ids.insert(ids.end(), line.begin(), line.end());
-    ids.erase(ids.begin(), ids.end() - std::min(std::ssize(ids), generator_.context_for(options)));
-    options.max_tokens = 0;
-    options.score_prompt = true;
-    return generator_.add(std::move(ids), {}, options);
+    options.constraint = std::make_shared<NextLine>(form, prompt_text_, start.text);
+    return generator_.add(joined(prompt, start.ids), sampling, options);
   }
 
   GenerateOptions plain_options() const {
@@ -167,21 +200,6 @@ class LineSearch {
             .context = task_.options.context,
             .slide = task_.options.slide,
             .cache_format = task_.options.cache_format};
-  }
-
-  double affinity(const std::string& line) const {
-    double sum = 0;
-    for_each_character(line, [&](char32_t character) {
-      if (const auto found = task_.affinities.find(character); found != task_.affinities.end())
-        sum += found->second;
-    });
-    return sum;
-  }
-
-  static double total(std::span<const StepLogprobs> steps) {
-    double sum = 0;
-    for (const StepLogprobs& step : steps) sum += step.chosen.logprob;
-    return sum;
   }
 
   void run() {

@@ -28,7 +28,8 @@ struct Readings {
   Tones tones = no_tone;
   Tones usual_tones = no_tone;  // without those that no reader would think of, such as a level 不
   ClassicalRhymes rhymes;
-  ClassicalRhymes sure_rhymes;  // in each sense of a simplified character
+  ClassicalRhymes sure_rhymes;    // in each sense of a simplified character
+  bool is_often_doubled = false;  // as in 萧萧
 };
 
 namespace detail {
@@ -51,6 +52,7 @@ class PingshuiBook {
     }
     for_each_character(seldom_level, [&](char32_t it) { entry(it).usual_tones &= oblique_tone; });
     for_each_character(seldom_oblique, [&](char32_t it) { entry(it).usual_tones &= level_tone; });
+    for_each_character(often_doubled, [&](char32_t it) { entry(it).is_often_doubled = true; });
   }
 
   const Readings& operator[](char32_t character) const {

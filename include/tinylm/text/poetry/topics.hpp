@@ -20,13 +20,16 @@ namespace tinylm {
 /// of how much likelier, in thirds of a nat, as in 梅7雪3香4.
 using Topics = std::map<char32_t, std::u32string>;
 
-/// By character, the log of how much likelier `title` makes it. One that no title had suggests itself.
-inline std::map<char32_t, float> affinities(const Topics& topics, std::u32string title) {
+/// By character, the log of how much likelier a title makes it.
+using Affinities = std::map<char32_t, float>;
+
+/// A character that no title had suggests itself.
+inline Affinities affinities(const Topics& topics, std::u32string title) {
   constexpr float strongest = 3;
   std::erase_if(title, [](char32_t character) { return !is_chinese(character); });
   const float share =
       std::min(1.0F, std::sqrt(2 / static_cast<float>(title.size() + (title.empty() ? 1 : 0))));
-  std::map<char32_t, float> nats;
+  Affinities nats;
   for (const char32_t subject : title) {
     const auto found = topics.find(subject);
     const std::u32string related = found != topics.end() ? found->second : std::u32string{subject, U'6'};
@@ -36,6 +39,29 @@ inline std::map<char32_t, float> affinities(const Topics& topics, std::u32string
     }
   }
   return nats;
+}
+
+/// In nats, of a line's two aptest characters. Counting all would favour a line that is only such words.
+inline float fit_of(std::u32string_view line, const Affinities& affinities) {
+  float aptest = 0, second = 0;
+  for (const auto& [character, nats] : affinities) {
+    if (nats <= second || line.find(character) == line.npos) continue;
+    second = std::min(aptest, nats);
+    aptest = std::max(aptest, nats);
+  }
+  return aptest + second;
+}
+
+/// Whether `line` names a season, and `before` only others.
+inline bool changes_season(std::u32string_view before, std::u32string_view line) {
+  std::u32string known(before);
+  for (const char32_t character : line) {
+    constexpr std::u32string_view seasons = U"春夏秋冬";
+    if (seasons.find(character) == seasons.npos || known.find(character) != known.npos) continue;
+    if (known.find_first_of(seasons) != known.npos) return true;
+    known += character;
+  }
+  return false;
 }
 
 class TopicCounts {
