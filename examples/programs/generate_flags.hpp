@@ -92,7 +92,8 @@ struct GenerateFlags {
       for (const std::string& hidden : pairs) {
         const std::string pair = unhidden(hidden);
         if (!pair.contains('=')) throw ConfigError("--condition ", pair, " is not of the form FIELD=VALUE");
-        options.conditions[pair.substr(0, pair.find('='))] = pair.substr(pair.find('=') + 1);
+        options.conditions[ascii_lower_case(pair.substr(0, pair.find('=')))] =
+            pair.substr(pair.find('=') + 1);
       }
     };
     app.add_option_function<std::vector<std::string>>("--condition", set_conditions,

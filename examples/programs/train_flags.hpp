@@ -138,7 +138,7 @@ struct TrainFlags {
   }
 
   static std::string tidy_name(std::string_view name) {
-    return find_invalid_utf8(name) ? std::string(name) : tidy_condition(name);
+    return find_invalid_utf8(name) ? std::string(name) : ascii_lower_case(tidy_condition(name));
   }
 
   void choose_tokenizer(const std::string& name) {

@@ -34,8 +34,7 @@ inline Index report_misfits(const TrainingJob& job, const TrainFlags& flags) {
       std::fprintf(stderr, "warning: no record has the field '%s', so the model does not learn it\n",
                    name.c_str());
   }
-  if (!text.tunes.empty())
-    std::fprintf(stderr, "tunes: %zu, each from two lyrics or more\n", text.tunes.size());
+  if (!text.tunes.empty()) std::fprintf(stderr, "tunes: %zu learned\n", text.tunes.size());
   const Index context = job.model.network.config().checked_context(job.options.context);
   const RecordSequences records(job.data.train, context);
   if (records.dropped > 0) {

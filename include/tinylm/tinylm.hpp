@@ -17,7 +17,8 @@
 #if defined(TINYLM_COMPILED)  // see core/parts/compiled.hpp
 namespace tinylm {
 TINYLM_EXTERN template std::shared_ptr<const Constraint> Poet::choose<>(std::uint64_t,
-                                                                        const std::function<void()>&) const;
+                                                                        const std::function<void()>&,
+                                                                        const BatchOptions&) const;
 TINYLM_COMPILED_FUNCTION(clean);
 TINYLM_COMPILED_FUNCTION(check_recitation);
 TINYLM_COMPILED_FUNCTION(detail::recognize_template);

@@ -68,7 +68,7 @@ TEST_CASE("tones are those of Middle Chinese and finals those of Mandarin, in bo
     for (const char32_t it : characters) CHECK_MESSAGE(readings_of(it).usual_tones == tones, to_utf8(it));
   };
   check_usual(U"白国國一竹出学學不", oblique_tone);  // all but the last are level in Mandarin
-  check_usual(U"东東云雲中", level_tone);
+  check_usual(U"东東云雲中溪啼", level_tone);
   check_usual(U"看过過", either_tone);
   check_usual(U"a。𠮷\U0010FFFF", no_tone);
   CHECK(readings_of(U'不').tones == either_tone);
@@ -144,12 +144,19 @@ TEST_CASE("a user's lines are taken whatever their tones, and may rhyme by eithe
   const auto is_among = [](char32_t character, std::u32string_view set) { return set.contains(character); };
   CHECK(rest(Form::wujue, "向晚意不适，驱车登古原。", "园昏").back().back() == U'园');
   CHECK(rest(Form::wulv, "向晚意不适，驱车登古原。夕阳无限好，只是近黄昏。", "园言村门").size() == 4);
-  CHECK(is_among(rest(Form::qijue, "朱雀桥边野草花，乌衣巷口夕阳斜。").back().back(), U"家沙霞茶麻"));
+  CHECK(is_among(rest(Form::qijue, "朱雀桥边野草花，乌衣巷口夕阳斜。", "嗟").back().back(), U"家沙霞茶麻嗟"));
+  const LanguageModel lane = poet(characters("朱雀桥边野草花，乌衣巷口夕阳斜。嗟家"));
+  const SamplingOptions homely = {.logit_bias = {{lane.tokenizer->encode("家")[0], 30}}};
+  CHECK(compose(lane, {.form = Form::qijue}, "朱雀桥边野草花，乌衣巷口夕阳斜。", {}, homely)
+            .text.ends_with("家。"));
   CHECK(is_among(rest(Form::wulv, "白日依山去，黄河入海天。绿江千里目，一夜一花山。").back().back(),
                  verse::rhymes[0] + verse::rhymes[1]));
   CHECK(is_among(rest(Form::wujue, "春眠不觉晓，处处闻啼鸟。", "小").back().back(), U"小晓"));
   // The model makes up for an irregular line, and goes on from the last one.
-  CHECK(verse::is_level(rest(Form::wujue, "野火烧不尽，")[0][2]));
+  const LanguageModel meadow = poet(characters(verse::characters + "野火烧不尽"));
+  for (std::uint64_t seed = 0; seed < 10; ++seed)
+    CHECK(readings_of(to_code_points(compose(meadow, {}, "野火烧不尽，", {.seed = seed}).text)[2]).tones !=
+          oblique_tone);
   const std::string broken = "白日白日去，春江千花楼。";
   const std::vector<std::u32string> after = rest(Form::wujue, broken);
   CHECK(verse::fault_of(broken + to_utf8(after[0] + U"，" + after[1] + U"。"), 2) == "");

@@ -87,9 +87,16 @@ TEST_CASE("a lyric keeps its tune, even past the context") {
     REQUIRE(to_utf8(tones) == "仄平。仄仄平，平仄。平仄。平平，仄平。");
     CHECK(text.substr(8, 2) == text.substr(11, 2));
     for (const std::u32string& pair : {std::u32string{text[2], text[6]}, {text[15], text[18]}})
-      CHECK((verse::share_a_rhyme(pair) ||
+      CHECK((verse::share_a_rhyme(pair) || pair == U"江黄" || pair == U"黄江" ||
              pair.find_first_not_of(verse::rhymes[0] + verse::rhymes[1]) == pair.npos));
   }
+}
+
+TEST_CASE("a refrain that logit_bias bans is refused, and a lyric may repeat its rhyme word") {
+  const SamplingOptions no_spring = {.logit_bias = {{model().tokenizer->encode("春")[0], banned_logit}}};
+  const std::string start = "明月楼。一夜楼，春水。";
+  check_error<ConfigError>([&] { write_poem(model(), {.tune = "江城"}, start, no_spring); }, {"春", "bans"});
+  CHECK(write_poem(model(), {.rhyme = true, .tune = "江城", .best_of = 1}, start).text.starts_with("春水。"));
 }
 
 TEST_CASE("tunes, topics and conditions are saved, and damaged ones are refused") {

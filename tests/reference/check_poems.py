@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 LEVEL, OBLIQUE = "平", "仄"
-# The last five tones of a line, where ? is either. Seven-character lines have a foot in the other tone before.
+# The last five tones of a line, where ? is either. A longer line has a foot in the other tone before.
 ENDING_OBLIQUE = ["?仄?平仄", "?仄?仄仄", "?平平仄仄", "平平仄平仄", "平平仄仄仄"]
 ENDING_LEVEL = ["?仄仄平平", "平平?仄平", "?平平仄平"]
 
@@ -36,7 +36,7 @@ def read_book() -> dict[str, set[tuple[str, str]]]:
     book = defaultdict(set)
     for tone, volumes in json.loads(source.read_text("utf-8")).items():
         for name, (characters,) in (entry for volume in volumes.values() for entry in volume.items()):
-            for character in simplified("\n".join(characters)).split():
+            for character in [*characters, *simplified("\n".join(characters)).split()]:
                 book[character].add((LEVEL if tone == "ping" else OBLIQUE, name))
     return book
 
@@ -49,8 +49,10 @@ def lines_of(poem: str) -> list[str]:
 
 
 def fits(line: str, tones: str) -> bool:
-    """A character that the book does not list fits no fixed tone."""
-    return all(tone == "?" or tone in dict(BOOK[it]) for it, tone in zip(line, tones, strict=True))
+    """A character that the book does not list fits either tone."""
+    return all(
+        tone == "?" or not BOOK[it] or tone in dict(BOOK[it]) for it, tone in zip(line, tones, strict=True)
+    )
 
 
 def keeps_tones(lines: list[str]) -> bool:
@@ -175,9 +177,9 @@ def main() -> None:
     common = {tune: counts for tune, counts in layouts.items() if counts.total() >= 20}
     exact.append(
         report(
-            "lyrics in a layout that their tune has twice or more",
+            "lyrics in a commonest layout of their tune",
             [
-                counts[tuple(map(len, lines_of(write("--tune", tune)[0])))] >= 2
+                counts[tuple(map(len, lines_of(write("--tune", tune)[0])))] == max(counts.values())
                 for tune, counts in common.items()
             ],
         )

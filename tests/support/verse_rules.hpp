@@ -11,9 +11,9 @@
 namespace tinylm::test::verse {
 
 /// Each rhymes by Pingshui and in Mandarin. 先 and 删 rhyme with each other only in Mandarin.
-inline const std::vector<std::u32string> rhymes = {U"天年前烟边船田泉", U"山关颜湾攀斑", U"楼秋流舟愁游",
+inline const std::vector<std::u32string> rhymes = {U"天年前烟边船田泉千", U"山关颜湾攀斑", U"楼秋流舟愁游",
                                                    U"明清声城情生", U"花家沙霞茶麻"};
-inline const std::u32string other_level = U"春江河黄千依萧无",
+inline const std::u32string other_level = U"春江河黄依萧无",
                             oblique = U"月日白海入里目一雪水草鸟夜色落木下客去路树雨暮故处绿玉古万";
 inline const std::string characters = [] {
   std::u32string all = other_level + oblique + U"，。";

@@ -4,7 +4,7 @@
 
 namespace tinylm::test::conditions {
 
-const CorpusOptions by_title = {.conditions = {"title", "year"}};
+const CorpusOptions by_title = {.conditions = {"Title", "year"}};
 
 TEST_CASE("conditions come from any kind of record, in any letter case") {
   const Texts expected = {"␁A␂7␞one", "␂8␞two", "three"};
@@ -30,7 +30,7 @@ TEST_CASE("conditions come from any kind of record, in any letter case") {
 }
 
 TEST_CASE("a text under another title is a copy, and a title with gaps goes alone") {
-  Corpus corpus = read("a.csv", "title,text\n風（一作春）,風\n春,風\n□,山\n", by_title);
+  Corpus corpus = read("a.csv", "title,text\n風（一作春）,風\n春,風\n山□,山\n", by_title);
   clean(corpus, {.characters = {"風", "风"},
                  .strip_marks = true,
                  .min_length = 1,
@@ -49,6 +49,14 @@ Corpus labelled() {
         message(title, ',', year, ',', title == 'A' ? "aa" : "bb", year == '1' ? "33" : "44", 500 + i, '\n');
   }
   return read("a.csv", table, by_title);
+}
+
+TEST_CASE("the same texts are held out with conditions as without") {
+  Corpus plain = labelled();
+  keep_conditions(plain, {});
+  Corpus valid = hold_out(labelled()).valid;
+  keep_conditions(valid, {});
+  CHECK(texts(valid) == texts(hold_out(plain).valid));
 }
 
 TEST_CASE("training leaves conditions out, scores only the text, and starts its windows with a record") {

@@ -14,6 +14,7 @@
 #include "http_server.hpp"
 #include "metrics.hpp"
 #include "page.hpp"
+#include "poem_chooser.hpp"
 #include "turns.hpp"
 
 namespace tinylm::serve {
@@ -89,28 +90,8 @@ class Api {
     return read_checked_call(endpoint, body, served_, scheduler_);
   }
 
-  /// Finds the best poem for each choice, which the scheduler then gives out like any text. A search has a
-  /// batch of its own, so only one runs at a time.
-  void choose_poems(Call& call) {
-    const auto check_is_wanted = [&] {
-      if (HttpServer::exchange().connection.client_has_left()) throw ApiError(499, "the client has left");
-      if (const double limit = scheduler_.options().timeout_seconds;
-          HttpServer::exchange().clock.seconds() > limit)
-        throw BusyError("no poem was chosen in the ", limit, " s allowed; lower 'best_of' or 'n'");
-    };
-    auto& constraints = call.request.constraints;
-    for (const Poet& poet : std::exchange(call.poets, {})) {
-      for (Index sample = 0; sample < call.request.samples; ++sample) {
-        std::unique_lock turn(searchers_, std::defer_lock);
-        if (poet.drafts() > 1) turn.lock();
-        constraints.push_back(
-            poet.choose(sample_seed(*call.request.options.seed, std::ssize(constraints)), check_is_wanted));
-      }
-    }
-  }
-
   void generate(Call call, Response& response) {
-    choose_poems(call);
+    poem_chooser_.choose(call);
     const std::shared_ptr<Job> job = scheduler_.submit(call.request);
     const auto answer = std::make_shared<Answer>(served_, std::move(call), scheduler_.options().blocklist);
     if (!answer->is_streamed()) {
@@ -186,7 +167,7 @@ class Api {
   const ApiOptions options_;
   Metrics metrics_;
   Turns readers_{4};
-  Turns searchers_{1};
+  PoemChooser poem_chooser_{scheduler_.options()};
 };
 
 }  // namespace tinylm::serve

@@ -57,6 +57,10 @@ inline void check_phrases(const Call& call, const LanguageModel& model, const Bl
 
 inline void check_drafts(const Call& call) {
   constexpr Index most_drafts = 128 * most_choices;
+  for (const Poet& poet : call.poets) {  // each draft holds a copy of its prompt
+    if (poet.drafts() > 1 && poet.drafts() * std::ssize(poet.prompt()) > 1 << 20)
+      throw ApiError(400, "'best_of' times the prompt makes more than a million tokens", "", "best_of");
+  }
   Index drafts = 0;
   for (const Poet& poet : call.poets) drafts += poet.drafts() * call.request.samples;
   if (drafts > most_drafts)

@@ -1,6 +1,7 @@
 // A lock that several threads can hold at once.
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 
@@ -14,6 +15,13 @@ class Turns {
     std::unique_lock guard(mutex_);
     freed_.wait(guard, [&] { return free_ > 0; });
     --free_;
+  }
+
+  bool try_lock_for(std::chrono::milliseconds patience) {
+    std::unique_lock guard(mutex_);
+    const bool is_free = freed_.wait_for(guard, patience, [&] { return free_ > 0; });
+    free_ -= is_free ? 1 : 0;
+    return is_free;
   }
 
   void unlock() {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -45,12 +46,13 @@ class PoemConstraint : public Constraint {
   /// The model must outlive it. The acrostic and the tune are rewritten as the model's prompts are. Only a
   /// couplet needs its `first_line`.
   PoemConstraint(LanguageModelView model, PoemOptions options, std::string_view first_line = {})
-      : tokenizer_(*model.tokenizer),
+      : owner_(model.tokenizer),
+        tokenizer_(*owner_),
         options_(rewritten(std::move(options), model.text.cleaning)),
         pattern_(poem_pattern(options_, model.text.tunes, first_line)),
         tones_(pattern_),
-        vocabulary_(tokenizer_, pattern_.book, pattern_.avoided.empty()) {
-    if (vocabulary_.words_of_length(1).empty())
+        vocabulary_(detail::shared_vocabulary(tokenizer_, pattern_.book, pattern_.avoided.empty())) {
+    if (vocabulary_->words_of_length(1).empty())
       throw ConfigError("this model cannot write a poem: none of its tokens is a whole Chinese character");
     for (Index place = 0; place < pattern_.size(); ++place) most_tokens_at(place);  // which may refuse
   }
@@ -118,30 +120,35 @@ class PoemConstraint : public Constraint {
     return output.substr(0, find_invalid_utf8(output).value_or(output.size()));
   }
 
-  /// Leaves the words that fit into `room` places in some alternative.
+  /// Leaves the words that fit into `room` places in some alternative. A character with both tones is risky
+  /// where one is fixed: 相 in 相思 is level, whatever the place wants.
   void mask_by_tones(const PartialPoem& poem, Index room, std::span<float> logits) const {
-    std::vector<float> ceilings;  // by melody
-    for (const std::vector<Tones>& melody : vocabulary_.melodies()) {
+    constexpr float ambiguity_cost = 3;
+    std::vector<float> costs, ceilings;  // by melody
+    for (const std::vector<Tones>& melody : vocabulary_->melodies()) {
       const bool has_room = !melody.empty() && std::ssize(melody) <= room;
-      Alternatives left = has_room ? poem.alternatives() : Alternatives();
-      for (Index i = 0; has_room && i < std::ssize(melody); ++i)
+      Alternatives left = has_room ? poem.alternatives() : Alternatives(), safe = left;
+      for (Index i = 0; has_room && i < std::ssize(melody); ++i) {
         left &= tones_.admitting(poem.size() + i, melody[i]);
+        safe &= tones_.admitting(poem.size() + i, melody[i] == either_tone ? no_tone : melody[i]);
+      }
+      costs.push_back(safe.any() ? 0 : ambiguity_cost);
       ceilings.push_back(left.any() ? -banned_logit : banned_logit);
     }
-    const std::span melody_ids = vocabulary_.melody_ids();
+    const std::span melody_ids = vocabulary_->melody_ids();
     for (std::size_t id = 0; id < logits.size(); ++id)
-      logits[id] = std::min(logits[id], ceilings[melody_ids[id]]);
+      logits[id] = std::min(logits[id] - costs[melody_ids[id]], ceilings[melody_ids[id]]);
   }
 
   /// Of the words that would end the line. A first line that ends in a plain oblique tone does not rhyme.
   void mask_by_rhyme(const Draft& draft, const PartialPoem& poem, const std::vector<Index>& places,
                      Index room, std::span<float> logits) const {
-    if (room > Index{detail::VerseVocabulary::longest_word} || vocabulary_.words_of_length(room).empty())
+    if (room > Index{detail::VerseVocabulary::longest_word} || vocabulary_->words_of_length(room).empty())
       return;
     const Index place = poem.size() + room - 1;
     const detail::OpenRhymes open = open_rhymes(draft, poem, places);
     const Tones tone = rhyme_tone(poem, place);
-    for (const Word& word : vocabulary_.words_of_length(room)) {
+    for (const Word& word : vocabulary_->words_of_length(room)) {
       bool fits = open.admits(word, tone);
       if (place == pattern_.optional_rhyme) {
         const Readings& readings = readings_of(word.last);
@@ -161,7 +168,7 @@ class PoemConstraint : public Constraint {
     std::array<Index, 2> needed = {};
     for (const Index place : places)
       needed[rhyme_tone(poem, place) - level_tone] += place >= poem.size() ? 1 : 0;
-    return {vocabulary_, poem.rhyme_of(places), needed, draft.banned_ids};
+    return {*vocabulary_, poem.rhyme_of(places), needed, draft.banned_ids};
   }
 
   /// A repeat loses to any other character but stays possible, except in a couplet. Small models double any
@@ -170,7 +177,7 @@ class PoemConstraint : public Constraint {
     constexpr float repeat_cost = 50, double_cost = 1, odd_double_cost = 8;
     const auto next = pattern_.repeats.find(poem.size() + 1);
     if (next != pattern_.repeats.end() && next->second == poem.size()) {  // the form will double this one
-      for (const Word& word : vocabulary_.words_of_length(1))
+      for (const Word& word : vocabulary_->words_of_length(1))
         logits[word.id] -= readings_of(word.last).is_often_doubled ? 0 : odd_double_cost;
     }
     const bool is_couplet = !pattern_.avoided.empty();
@@ -186,7 +193,7 @@ class PoemConstraint : public Constraint {
       const float cost = !is_double                              ? repeat_cost
                          : readings_of(used[i]).is_often_doubled ? double_cost
                                                                  : odd_double_cost;
-      for (const TokenId id : vocabulary_.words_with(used[i]))
+      for (const TokenId id : vocabulary_->words_with(used[i]))
         logits[id] = is_couplet ? banned_logit : logits[id] - cost;
     }
   }
@@ -226,12 +233,15 @@ class PoemConstraint : public Constraint {
   void check_characters(const Draft& draft, const PartialPoem& poem) const {
     const auto is_banned = [&](TokenId id) { return std::ranges::count(draft.banned_ids, id) > 0; };
     for (Index place = poem.size(); place < pattern_.size(); ++place) {
-      if (fixed_at(place) != 0 && std::ranges::any_of(spell(fixed_at(place)), is_banned))
-        throw ConfigError("the poem needs ", describe_character(fixed_at(place)), ", which logit_bias bans");
+      const auto earlier = pattern_.repeats.find(place);
+      const bool repeats_prompt = earlier != pattern_.repeats.end() && earlier->second < poem.size();
+      const char32_t needed = repeats_prompt ? poem.text()[earlier->second] : fixed_at(place);
+      if (needed != 0 && std::ranges::any_of(spell(needed), is_banned))
+        throw ConfigError("the poem needs ", describe_character(needed), ", which logit_bias bans");
     }
     const auto has_enough = [&](Tones tone) {
       Index missing = pattern_.avoided.empty() ? 1 : pattern_.size();
-      for (const Word& word : vocabulary_.words_of_length(1)) {
+      for (const Word& word : vocabulary_->words_of_length(1)) {
         const bool fits = tone == no_tone || readings_of(word.last).tones == tone;
         if (fits && !is_banned(word.id) && pattern_.avoided.find(word.last) == std::u32string::npos &&
             --missing == 0)
@@ -267,11 +277,12 @@ class PoemConstraint : public Constraint {
     }
   }
 
+  std::shared_ptr<const Tokenizer> owner_;
   const Tokenizer& tokenizer_;
   PoemOptions options_;
   PoemPattern pattern_;
   ToneChoices tones_;
-  detail::VerseVocabulary vocabulary_;
+  std::shared_ptr<const detail::VerseVocabulary> vocabulary_;
 };
 
 }  // namespace tinylm

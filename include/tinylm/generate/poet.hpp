@@ -21,6 +21,11 @@ class Dictation : public Constraint {
  public:
   explicit Dictation(std::vector<TokenId> ids) : ids_(std::move(ids)) {}
 
+  void check(const Draft& draft) const override {
+    if (std::ssize(ids_) > draft.tokens_left)
+      throw ConfigError("the poem needs room for ", ids_.size(), " tokens, and has ", draft.tokens_left);
+  }
+
   void mask(const Draft& draft, std::span<float> logits) const override {
     allow_only(ids_[draft.output_ids.size()], logits);
   }
@@ -84,10 +89,12 @@ class Poet {
   /// `between_steps` may throw to give up.
   template <class = CompiledIfUsed>
   std::shared_ptr<const Constraint> choose(std::uint64_t seed,
-                                           const std::function<void()>& between_steps = {}) const {
+                                           const std::function<void()>& between_steps = {},
+                                           const BatchOptions& batch = {}) const {
     if (drafts_ == 1) return titled_form_;
     detail::LineSearch search({model_, *constraint_, *titled_form_, prompt_, bare_prompt_, drafts_, sampling_,
-                               options_, between_steps});
+                               options_, between_steps},
+                              batch);
     return std::make_shared<detail::Dictation>(search.best_poem(seed));
   }
 

@@ -209,8 +209,10 @@ class Sequence {
   }
 
   void begin_draft() {
-    if (options_.prompt.allow_unknown &&
-        std::ranges::count(tokens_, model_.tokenizer->unknown_id().value_or(-1)) > 0) {
+    const std::optional<TokenId> unknown = model_.tokenizer->unknown_id();
+    const std::string named =
+        unknown && options_.prompt.allow_unknown ? model_.tokenizer->decode(tokens_, true) : "";
+    if (unknown && without_conditions(named).find(model_.tokenizer->token_bytes(*unknown)) != named.npos) {
       throw InputError("a constraint cannot read a prompt with characters outside the vocabulary");
     }
     prompt_bytes_ = decode_prompt(model_, tokens_);

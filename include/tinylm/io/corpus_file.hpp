@@ -63,8 +63,8 @@ template <class = CompiledIfUsed>
 Corpus read_corpus(const CorpusFiles& files, const CorpusOptions& options = {}) {
   Corpus corpus(detail::documents_of(files.read, options));
   corpus.edition = options.edition;
-  check_condition_names(options.conditions);
-  corpus.condition_names = options.conditions;
+  for (const std::string& name : options.conditions) corpus.condition_names.push_back(ascii_lower_case(name));
+  check_condition_names(corpus.condition_names);
   check_fits_in_memory("the corpus", detail::plain_text_bytes(files));
   for (auto file = files.read.begin(); file != files.read.end();) {
     const std::filesystem::path& source = file->source;

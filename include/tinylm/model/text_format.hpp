@@ -52,7 +52,8 @@ struct TextFormat {
   /// As the model reads them. Throws ConfigError for a field that it never learned.
   std::string write_conditions(const Conditions& wanted) const {
     ConditionValues values;
-    for (const auto& [name, value] : wanted) {
+    for (const auto& [typed_name, value] : wanted) {
+      const std::string name = ascii_lower_case(typed_name);
       if (value.empty()) continue;
       if (!has_condition(name)) {
         std::string known;

@@ -87,6 +87,14 @@ class Corpus {
   std::string_view text() const { return buffer_; }
   Index code_points() const { return count_code_points(buffer_); }
 
+  /// The sum of size(conditions) over the documents. A split leaves them out, and so is the same without
+  /// them.
+  Index size_of_conditions(const auto& size) const {
+    Index sum = 0;
+    for (Index i = 0; i < std::ssize(condition_sizes_); ++i) sum += size((*this)[i].conditions);
+    return sum;
+  }
+
   void add(Document document) {
     make_room(buffer_, document.conditions.size() + document.prompt.size() + document.text.size());
     buffer_.append(document.conditions).append(document.prompt).append(document.text);

@@ -38,7 +38,8 @@ inline std::size_t start_of_end(std::string_view text, double fraction) {
 class HeldOutDocuments {
  public:
   HeldOutDocuments(const Corpus& corpus, double fraction)
-      : wanted_bytes_(fraction * static_cast<double>(corpus.text().size())) {
+      : wanted_bytes_(fraction * static_cast<double>(std::ssize(corpus.text()) -
+                                                     corpus.size_of_conditions(std::ranges::ssize))) {
     rank_documents(corpus);
     for (Index i = 0; i < held_out_count(std::ssize(kinds_), fraction); ++i) take(kinds_[i]);
     if (corpus.edition == Edition::first || std::abs(taken_bytes_ / wanted_bytes_ - 1) <= 0.2) return;
@@ -82,7 +83,7 @@ class HeldOutDocuments {
     kinds_.reserve(corpus.size());
     for (Index i = 0; i < corpus.size(); ++i) {
       const Document document = corpus[i];
-      const std::size_t bytes = document.conditions.size() + document.prompt.size() + document.text.size();
+      const std::size_t bytes = document.prompt.size() + document.text.size();
       kinds_.push_back({rank_of(document), static_cast<float>(bytes)});
       longest_ = std::max(longest_, static_cast<double>(document.text.size()));
     }

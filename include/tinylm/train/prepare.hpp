@@ -40,7 +40,8 @@ using TrainingJob = TrainingJobOf<Transformer<float>>;
 
 /// By default a tenth of the corpus, but no more than the 100,000 characters that give a steady figure.
 inline CorpusSplit hold_out(Corpus corpus, std::optional<double> fraction = {}) {
-  const double usual = std::min(0.1, 100'000 / static_cast<double>(std::max<Index>(corpus.code_points(), 1)));
+  const Index characters = corpus.code_points() - corpus.size_of_conditions(count_code_points);
+  const double usual = std::min(0.1, 100'000 / static_cast<double>(std::max<Index>(characters, 1)));
   CorpusSplit split = split_corpus(std::move(corpus), fraction.value_or(usual));
   split.is_held_out = fraction != 0;
   return split;

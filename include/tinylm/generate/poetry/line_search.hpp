@@ -64,8 +64,8 @@ class LineSearch {
     const std::function<void()>& between_steps;  // may throw to give up
   };
 
-  explicit LineSearch(const Task& task)
-      : task_(task), prompt_text_(decode_prompt(task.model, task.prompt)), generator_(task.model) {}
+  LineSearch(const Task& task, const BatchOptions& batch)
+      : task_(task), prompt_text_(decode_prompt(task.model, task.prompt)), generator_(task.model, batch) {}
 
   std::vector<TokenId> best_poem(std::uint64_t seed) {
     std::vector<Start> beam(1);
@@ -103,8 +103,8 @@ class LineSearch {
 
   /// What stands before a line.
   struct Context {
-    std::u32string text;  // with the title
-    Affinities echoes;    // of the lines before, as if they were a title
+    std::u32string lines;
+    Affinities echoes;  // of the lines before, as if they were a title
   };
 
   static std::vector<TokenId> joined(std::vector<TokenId> first, std::span<const TokenId> second) {
@@ -145,8 +145,7 @@ class LineSearch {
     std::vector<Context> contexts;
     for (const Start& start : beam) {
       const std::u32string lines_before = to_code_points(Utf8Stream().push(prompt_text_ + start.text));
-      contexts.push_back(
-          {task_.titled_form.title() + lines_before, affinities(task_.model.text.topics, lines_before)});
+      contexts.push_back({lines_before, affinities(task_.model.text.topics, lines_before)});
     }
     std::set<std::string> texts;
     std::vector<Start> longer;
@@ -161,9 +160,15 @@ class LineSearch {
   }
 
   double aptness(const std::u32string& line, const Context& context) const {
-    constexpr double season_cost = 4;
-    return fit_of(line, task_.titled_form.affinities()) + fit_of(line, context.echoes) -
-           (changes_season(context.text, line) ? season_cost : 0);
+    constexpr double naming_gain = 2, season_cost = 4;
+    const std::u32string& title = task_.titled_form.title();
+    const auto names_title = [&](std::u32string_view text) {
+      return std::ranges::any_of(title,
+                                 [&](char32_t it) { return is_chinese(it) && text.find(it) != text.npos; });
+    };
+    return fit_of(line, task_.titled_form.affinities()) + fit_of(line, context.echoes) +
+           (names_title(line) && !names_title(context.lines) ? naming_gain : 0) -
+           (changes_season(title + context.lines, line) ? season_cost : 0);
   }
 
   void discount_stock_phrases(std::vector<Start>& starts, const Start& stranger) {

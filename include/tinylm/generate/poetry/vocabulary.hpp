@@ -6,8 +6,11 @@
 #include <bit>
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <span>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -110,5 +113,19 @@ class VerseVocabulary {
   std::unordered_map<char32_t, std::vector<TokenId>> by_character_;
   std::map<std::pair<std::size_t, int>, RhymeClass> rhyme_classes_;
 };
+
+/// It takes megabytes, so the constraints that exist at one time share it.
+/// Each holds its tokenizer, so no other can come to have that address.
+inline std::shared_ptr<const VerseVocabulary> shared_vocabulary(const Tokenizer& tokenizer, RhymeBook book,
+                                                                bool has_doubles) {
+  static std::mutex mutex;
+  static std::map<std::tuple<const Tokenizer*, RhymeBook, bool>, std::weak_ptr<const VerseVocabulary>> in_use;
+  const std::lock_guard lock(mutex);
+  std::erase_if(in_use, [](const auto& entry) { return entry.second.expired(); });
+  auto& known = in_use[{&tokenizer, book, has_doubles}];
+  std::shared_ptr<const VerseVocabulary> vocabulary = known.lock();
+  if (!vocabulary) known = vocabulary = std::make_shared<VerseVocabulary>(tokenizer, book, has_doubles);
+  return vocabulary;
+}
 
 }  // namespace tinylm::detail

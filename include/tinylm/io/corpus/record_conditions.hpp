@@ -9,12 +9,12 @@
 
 namespace tinylm::detail {
 
-/// A spreadsheet's header may have it in another letter case. Null if it is absent.
+/// `name` is in lower case, and the record may have it in any. Null if it is absent.
 inline const nlohmann::json* find_condition(const nlohmann::json& record, const std::string& name) {
   if (!record.is_object()) return nullptr;
   if (const auto exact = record.find(name); exact != record.end()) return &*exact;
   for (auto field = record.begin(); field != record.end(); ++field) {
-    if (ascii_lower_case(tidy_condition(field.key())) == ascii_lower_case(name)) return &*field;
+    if (ascii_lower_case(tidy_condition(field.key())) == name) return &*field;
   }
   return nullptr;
 }

@@ -73,13 +73,13 @@ class PartialPoem {
     for (const Index place : places) {
       if (place >= size()) break;
       const bool is_given = place < given_size_;
-      // A user's first line may borrow a neighbouring rhyme, so it counts only until their second one.
-      if (place == pattern_.optional_rhyme && (!rhymes_first_line_ || places[1] < given_size_)) continue;
+      if (place == pattern_.optional_rhyme && (!rhymes_first_line_ || borrows_a_rhyme(place, places[1])))
+        continue;
       const Readings& readings = readings_of(text_[place]);
       const bool is_new = rhyme.words.find(text_[place]) == std::u32string::npos;
       rhyme.add(text_[place], in_book(pattern_.book, is_given ? readings.rhymes : readings.sure_rhymes));
       if (!is_strict || place == pattern_.optional_rhyme) continue;
-      if (!is_new) refuse(place, "a new rhyme word belongs");
+      if (!is_new && pattern_.book == RhymeBook::pingshui) refuse(place, "a new rhyme word belongs");
       if (rhyme.is_broken && rhyme.words.size() == 1)
         refuse(place, "a rhyme belongs, and its reading is not known");
       if (rhyme.is_broken)
@@ -91,6 +91,12 @@ class PartialPoem {
   }
 
  private:
+  /// A user's first line may end in a neighbouring rhyme, which the other lines then do not follow.
+  bool borrows_a_rhyme(Index first, Index second) const {
+    return second < given_size_ &&
+           (readings_of(text_[first]).rhymes & readings_of(text_[second]).rhymes).none();
+  }
+
   void check_place(Index place) const {
     if (place >= pattern_.size()) refuse(place, "the poem has ended");
     const char32_t character = text_[place], slot = pattern_.layout()[place];

@@ -28,7 +28,7 @@ struct Readings {
   Tones tones = no_tone;
   Tones usual_tones = no_tone;  // without those that no reader would think of, such as a level 不
   ClassicalRhymes rhymes;
-  ClassicalRhymes sure_rhymes;    // in each sense of a simplified character
+  ClassicalRhymes sure_rhymes;    // by the source itself, and in each sense of a simplified character
   bool is_often_doubled = false;  // as in 萧萧
 };
 

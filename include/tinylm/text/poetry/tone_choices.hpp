@@ -34,29 +34,32 @@ class ToneChoices {
   /// Those in which the model may write a character of these tones.
   const Alternatives& admitting(Index place, Tones tones) const { return places_[place].admits[tones]; }
 
-  /// Those that suit the user's characters best. One that suits none of them is passed over, so the ends of
-  /// lines are asked first, and a character's usual tone last.
+  /// Those that suit the user's characters best. One that suits none of them is passed over, so the
+  /// weightiest are asked first: rhyme words, then each line's second character, and last of all a
+  /// character's usual tone.
   Alternatives suiting(const std::map<Index, char32_t>& given, const PoemPattern& pattern) const {
     Alternatives left = Alternatives().set();
-    const auto narrow = [&](const Alternatives& wanted) {
-      if ((left & wanted).any()) left &= wanted;
-    };
-    const auto suited = [&](Index place, Tones tones) {
-      return admitting(place, tones) | (tones == oblique_tone ? places_[place].licenses : Alternatives());
-    };
     for (Index place = 0; place < pattern.size(); ++place) {
       const auto found = given.find(place);
-      if (found == given.end() || readings_of(found->second).tones != oblique_tone)
-        left &= admitting(place, either_tone);
+      const Readings& readings = readings_of(found != given.end() ? found->second : 0);
+      const Tones tones = pattern.rhyme_at(place) != nullptr ? readings.tones : readings.usual_tones;
+      if (tones != oblique_tone) left &= admitting(place, either_tone);  // no licence is taken here
     }
-    for (const bool only_ends : {true, false}) {
+    const auto narrow = [&](Index place, Tones tones) {
+      const Alternatives suited = left & (admitting(place, tones) | places_[place].licenses);
+      if (suited.any()) left = suited;
+    };
+    const auto weight = [&](Index place) {
+      const bool is_second = place == 1 || (place > 1 && !is_slot(pattern.layout()[place - 2]));
+      return pattern.rhyme_at(place) != nullptr ? 2 : is_second ? 1 : 0;
+    };
+    for (const int wanted : {2, 1, 0}) {
       for (auto at = given.rbegin(); at != given.rend(); ++at) {  // the model goes on from the last line
         const Tones tones = readings_of(at->second).tones;
-        if (tones == no_tone || (only_ends && pattern.rhyme_at(at->first) == nullptr)) continue;
-        narrow(suited(at->first, tones));
+        if (tones != no_tone && weight(at->first) == wanted) narrow(at->first, tones);
       }
     }
-    for (const auto& [place, character] : given) narrow(suited(place, readings_of(character).usual_tones));
+    for (const auto& [place, character] : given) narrow(place, readings_of(character).usual_tones);
     return left;
   }
 

@@ -119,7 +119,8 @@ inline Index edit_distance(std::u32string_view a, std::u32string_view b) {
 
 inline constexpr Index longest_tune = 400;  // in places; 莺啼序 has about 290
 
-/// Each tune in its commonest layout of lines, if at least two lyrics have that.
+/// Each tune in its commonest layout of lines, if two lyrics have that. Of five or more that all differ, it
+/// takes one of the commonest length.
 template <class = CompiledIfUsed>
 Tunes learn_tunes(std::map<std::string, std::vector<std::u32string>> lyrics_by_tune) {
   Tunes tunes;
@@ -129,8 +130,10 @@ Tunes learn_tunes(std::map<std::string, std::vector<std::u32string>> lyrics_by_t
       return std::ssize(lyric) > longest_tune || line_lengths(lyric).empty();
     });
     if (lyrics.empty()) continue;
-    const detail::Lyrics alike = detail::commonest_kind(lyrics, line_lengths);
-    if (alike.size() >= 2) tunes[name] = {detail::learn_pattern(alike), examples};
+    detail::Lyrics alike = detail::commonest_kind(lyrics, line_lengths);
+    if (alike.size() == 1)
+      alike[0] = detail::commonest_kind(lyrics, [](const auto& lyric) { return lyric.size(); })[0];
+    if (alike.size() >= 2 || lyrics.size() >= 5) tunes[name] = {detail::learn_pattern(alike), examples};
   }
   return tunes;
 }

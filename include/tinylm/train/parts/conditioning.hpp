@@ -1,53 +1,16 @@
 // Gets a corpus with conditions ready, so that a model works with any of them or none.
 #pragma once
 
-#include <algorithm>
-#include <map>
+#include <array>
 #include <string>
 #include <vector>
 
 #include "tinylm/core/random.hpp"
 #include "tinylm/model/text_format.hpp"
 #include "tinylm/text/corpus_split.hpp"
-#include "tinylm/text/poem_form.hpp"
+#include "tinylm/train/parts/condition_survey.hpp"
 
 namespace tinylm::detail {
-
-/// Without white space. Nothing of a text that is too long for any form.
-inline std::u32string verse_of(std::string_view text) {
-  if (std::ssize(text) > 4 * longest_tune || find_invalid_utf8(text)) return {};
-  std::u32string verse = to_code_points(text);
-  std::erase_if(verse, [](char32_t character) { return character <= U' '; });
-  return verse;
-}
-
-/// What the training text shows of its conditions.
-struct ConditionSurvey {
-  std::array<Index, most_conditions> uses = {};
-  std::vector<std::optional<Form>> forms;  // by document
-  std::map<std::string, Lyrics> lyrics_by_tune;
-  TopicCounts topics;
-
-  explicit ConditionSurvey(const Corpus& corpus) {
-    const std::vector<std::string>& names = corpus.condition_names;
-    const std::string* tune_field = tune_condition_in(names);
-    const std::size_t title_place = place_of_condition(names, "title");
-    for (Index i = 0; i < corpus.size(); ++i) {
-      const ConditionValues values = split_conditions(corpus[i].conditions);
-      for (Index place = 0; place < most_conditions; ++place) uses[place] += values[place].empty() ? 0 : 1;
-      const std::u32string verse = verse_of(corpus[i].text);
-      const std::string tune = tune_field != nullptr ? values[tune_field - names.data()] : "";
-      if (!tune.empty()) lyrics_by_tune[tune].push_back(verse);
-      forms.push_back(tune.empty() ? form_of(verse) : std::nullopt);
-      if (title_place < names.size() && !verse.empty() && is_chinese(verse[0]))
-        topics.add(to_code_points(values[title_place]), verse);
-    }
-  }
-
-  bool is_of_verse() const {
-    return 10 * std::ranges::count(forms, true, &std::optional<Form>::has_value) >= std::ssize(forms);
-  }
-};
 
 /// Gives the conditions these `names`. Each is left out of a quarter of the documents, but not of the first
 /// that has it. Half of the poems are told their form: a model that knows where a poem will end can lead up
@@ -89,7 +52,7 @@ void learn_conditions(CorpusSplit& split, TextFormat& format) {
     for (auto& [name, tune] : learn_tunes(std::move(survey.lyrics_by_tune))) {
       if (tune.examples >= format.tunes[name].examples) format.tunes[name] = std::move(tune);
     }
-    format.topics.merge(survey.topics.topics());
+    format.topics.merge(survey.topics.topics());  // a fine-tune's few poems replace none
     vary_conditions(split.train, format.conditions, survey);
   } else if (!asked.empty() && !format.has_condition(asked[0])) {
     throw ConfigError("`condition` needs records that have the field '", asked[0],
