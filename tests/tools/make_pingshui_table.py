@@ -28,8 +28,9 @@ CILIN_PARTS = """
     15 15 16 17 18 18 18 18 18 16 17 17 17 17 19 18 19"""
 # Common characters that the source has only in an older form or not at all, each with one of the same rhyme.
 UNLISTED = """
-    溪谿 啼蹄 堤隄 炉鑪 樽尊 馀餘 遍片 懒嬾 扫埽 迹脊 棹櫂 疎疏 劒劍 猨猿 慙蠶 惭蠶 簷檐 鬬鬥 斾旆 蘂蕊 堦階 迳徑 珮佩
-    臯皋 廻迴 暎映 髪髮 飜翻 沉沈 妬妒 葱聰 灶躁 檝楫 隣鄰 巵卮 牋箋 着著 粧妝 盏琖 牕窗 碁棋 緜綿 栢柏 邨村 珪圭"""
+    溪谿 啼蹄 堤隄 炉鑪 樽尊 馀餘 遍片 懒嬾 扫埽 迹脊 棹櫂 疎疏 劒劍 猨猿
+    慙蠶 惭蠶 簷檐 鬬鬥 斾旆 蘂蕊 堦階 迳徑 珮佩 臯皋 廻迴 暎映 髪髮
+    飜翻 沉沈 妬妒 葱聰 灶躁 檝楫 隣鄰 巵卮 牋箋 着著 粧妝 盏琖 牕窗 碁棋 緜綿 栢柏 邨村 珪圭"""
 
 Rhymes = dict[str, set[int]]
 
