@@ -112,7 +112,7 @@ struct GenerateFlags {
                  "Keep only the lengths of the lines: no tones, and no rhyme");
     app.add_flag("--rhyme", poem.rhyme, "Rhyme under --free-tones too, and refuse a prompt that does not");
     app.add_flag("--allow-repeats", poem.allow_repeats, "Let a character come twice");
-    app.add_option("--best-of", poem.best_of, "Drafts of each line (default: up to 128; 1: plain sampling)");
+    app.add_option("--best-of", poem.best_of, "Drafts of each line (default: up to 64; 1: plain sampling)");
     app.add_flag("--after-prompt", poem.after_prompt, "The prompt is a request, and a whole poem follows it");
   }
 };

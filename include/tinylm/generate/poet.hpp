@@ -141,7 +141,7 @@ class Poet {
     Generator(model_).make_sequence(prompt_, sampling_, options_);  // which may refuse
 
     // A fraction of a second on two cores. Greedy drafts would all be the same.
-    constexpr Index usual_work = 8'000'000'000, usual_drafts = 128;
+    constexpr Index usual_work = 6'000'000'000, usual_drafts = 64;
     const Index affordable =
         usual_work / (model_.network.parameters().count() * constraint_->pattern().size());
     drafts_ = poem.best_of.value_or(

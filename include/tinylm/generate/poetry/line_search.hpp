@@ -160,7 +160,7 @@ class LineSearch {
   }
 
   double aptness(const std::u32string& line, const Context& context) const {
-    constexpr double naming_gain = 2, season_cost = 4;
+    constexpr double naming_gain = 2, season_cost = 4, double_cost = 2;
     const std::u32string& title = task_.titled_form.title();
     const auto names_title = [&](std::u32string_view text) {
       return std::ranges::any_of(title,
@@ -168,7 +168,8 @@ class LineSearch {
     };
     return fit_of(line, task_.titled_form.affinities()) + fit_of(line, context.echoes) +
            (names_title(line) && !names_title(context.lines) ? naming_gain : 0) -
-           (changes_season(title + context.lines, line) ? season_cost : 0);
+           (changes_season(title + context.lines, line) ? season_cost : 0) -
+           (std::ranges::adjacent_find(line) != line.end() ? double_cost : 0);
   }
 
   void discount_stock_phrases(std::vector<Start>& starts, const Start& stranger) {
