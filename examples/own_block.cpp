@@ -15,7 +15,7 @@ class ShiftBlock {
 
   struct Activations {
     Tensor<Scalar> previous;  // [rows, width]
-    typename Block<Scalar>::Activations block;
+    Block<Scalar>::Activations block;
   };
 
   ShiftBlock(ParameterTable<Scalar>& table, const std::string& prefix, const BlockOptions& options)

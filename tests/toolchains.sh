@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # Sourced by the scripts that build with another compiler than g++.
 
-# Makes clang use g++'s standard library.
-clang_flags=("--gcc-install-dir=$(dirname "$(g++ -print-libgcc-file-name)")")
+# Makes clang use g++'s standard library, and take Debian's doctest as it is.
+clang_flags=("--gcc-install-dir=$(dirname "$(g++ -print-libgcc-file-name)")" -Wno-c2y-extensions -Wno-cpp)
 clang_link_flags=("-Wl,-rpath,$(dirname "$(realpath "$(g++ -print-file-name=libstdc++.so)")")")
 
 # Installs conda-forge's g++ for 64-bit Arm in the folder `$1`, since Debian 12's has too little of C++23.

@@ -24,6 +24,8 @@ int main(int argc, char** argv) {
     const LanguageModel model = model_flags.load();
     reading.options.conditions = model.text.named_conditions();
     Corpus text = read_aloud(Paths{file}, reading.for_scoring(model.plain_text_documents()), "text");
+    if (text.documents() == Documents::record && !text.condition_names.empty() && !text.has_conditions())
+      std::fputs("text: no record has a field that the model learned as a condition\n", stderr);
     const CleaningReport report = clean(text, model.text.cleaning);
     account_for(report, text, "text");
     const TextScore score = evaluate(model, std::move(text), options);

@@ -89,10 +89,14 @@ struct Task {
     if (!tune.empty() || !title.empty())
       heading = message("《", tune, tune.empty() || title.empty() ? "" : "·", title, "》");
     if (!author.empty()) heading += "拟" + author;  // "after the manner of": the poem is not theirs
-    is_in_rows = !heading.empty() || flags.poem.form == Form::couplet || isatty(STDOUT_FILENO) != 0;
+    is_in_rows = flags.poem.form != Form::couplet && (!heading.empty() || isatty(STDOUT_FILENO) != 0);
     if (!heading.empty()) heading = model.text.cleaning.rewrite(heading) + "\n";
     start = poet->opening();
-    if (!flags.poem.after_prompt || start.empty() || flags.poem.form == Form::couplet) return;
+    if (flags.poem.continues_prompt() || start.empty()) return;
+    if (flags.poem.form == Form::couplet) {  // each half has a row, without a mark at its end
+      heading += to_utf8(first_line_of_couplet(std::exchange(start, ""))) + "\n";
+      return;
+    }
     heading += std::exchange(start, "") + (prompt.ends_with('\n') ? "" : "\n");
     if (model.text.documents == Documents::line && !model.text.has_condition("title")) {
       std::fputs(

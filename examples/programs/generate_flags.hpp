@@ -15,6 +15,7 @@ inline std::pair<TokenId, float> parse_bias(const std::string& text) {
   TokenId id = 0;
   float bias = 0;
   int length = 0;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): nine digits cannot overflow
   if (std::sscanf(text.c_str(), "%9d=%f%n", &id, &bias, &length) != 2 || length != std::ssize(text)) {
     throw ConfigError("--logit-bias ", text, " is not of the form ID=BIAS");
   }
@@ -92,8 +93,10 @@ struct GenerateFlags {
       for (const std::string& hidden : pairs) {
         const std::string pair = unhidden(hidden);
         if (!pair.contains('=')) throw ConfigError("--condition ", pair, " is not of the form FIELD=VALUE");
-        options.conditions[ascii_lower_case(pair.substr(0, pair.find('=')))] =
-            pair.substr(pair.find('=') + 1);
+        std::string& value = options.conditions[ascii_lower_case(pair.substr(0, pair.find('=')))];
+        if (!value.empty())
+          throw ConfigError("--condition ", pair, " names a field that has a value already");
+        value = pair.substr(pair.find('=') + 1);
       }
     };
     app.add_option_function<std::vector<std::string>>("--condition", set_conditions,

@@ -104,6 +104,7 @@ nlohmann::json train_vocabulary(const Arguments& arguments) {
   const CorpusFiles files = list_aloud(arguments.corpora, options, "corpus");
   check_output_file(arguments.out, paths_read(files), arguments.overwrite);
   std::vector<Corpus> parts;
+  parts.reserve(files.read.size());
   for (const CorpusFiles::Read& file : files.read) parts.push_back(read_keeping_bytes(file, options));
   std::vector<std::string_view> views;
   for (const Corpus& part : parts) {

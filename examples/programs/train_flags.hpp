@@ -56,14 +56,17 @@ struct TrainFlags {
                    "That part (default: 0.1, up to 100,000 characters; 0: none)")
         ->excludes(valid_flag);
     reading.add_to(app, "file");
-    const auto add_conditions = [this](const std::string& list) {
-      for (const auto name : std::views::split(list, ','))
-        conditions.push_back(tidy_name(std::string_view(name)));
+    const auto add_conditions = [this](const std::vector<std::string>& lists) {
+      for (const std::string& list : lists) {
+        for (const auto name : std::views::split(unhidden(list), ','))
+          conditions.push_back(tidy_name(std::string_view(name)));
+      }
     };
-    app.add_option_function<std::string>(
-        "--condition", add_conditions,
-        "Fields, such as title,author,rhythmic, that the model reads before each "
-        "record's text, and can later be asked for");
+    app.add_option_function<std::vector<std::string>>(
+           "--condition", add_conditions,
+           "Fields, such as title,author,rhythmic, that the model reads before each record's text, and can "
+           "later be asked for")
+        ->allow_extra_args(false);
     add_special_flag(app, parse_special);
     app.add_option("--end-token", overrides.end_token,
                    "Token that closes a document (default: the tokenizer's)");

@@ -38,7 +38,7 @@ void run_until_killed(const std::function<void()>& action) {
   if (child == 0) {
     try {
       action();
-    } catch (const Error&) {
+    } catch (const Error&) {  // Then the exit code tells the parent.
     }
     _exit(1);
   }

@@ -68,7 +68,7 @@ TEST_CASE("tones are those of Middle Chinese and finals those of Mandarin, in bo
     for (const char32_t it : characters) CHECK_MESSAGE(readings_of(it).usual_tones == tones, to_utf8(it));
   };
   check_usual(U"白国國一竹出学學不", oblique_tone);  // all but the last are level in Mandarin
-  check_usual(U"东東云雲中溪啼", level_tone);
+  check_usual(U"东東云雲中溪啼回廻炉", level_tone);
   check_usual(U"看过過", either_tone);
   check_usual(U"a。𠮷\U0010FFFF", no_tone);
   CHECK(readings_of(U'不').tones == either_tone);
@@ -142,7 +142,7 @@ TEST_CASE("a user's lines are taken whatever their tones, and may rhyme by eithe
     return verse::lines_of(compose(model, {.form = form, .rhyme = true}, start).text);
   };
   const auto is_among = [](char32_t character, std::u32string_view set) { return set.contains(character); };
-  CHECK(rest(Form::wujue, "向晚意不适，驱车登古原。", "园昏").back().back() == U'园');
+  CHECK(is_among(rest(Form::wujue, "向晚意不适，驱车登古原。", "园言源元昏村门").back().back(), U"园言源元"));
   CHECK(rest(Form::wulv, "向晚意不适，驱车登古原。夕阳无限好，只是近黄昏。", "园言村门").size() == 4);
   CHECK(is_among(rest(Form::qijue, "朱雀桥边野草花，乌衣巷口夕阳斜。", "嗟").back().back(), U"家沙霞茶麻嗟"));
   const LanguageModel lane = poet(characters("朱雀桥边野草花，乌衣巷口夕阳斜。嗟家"));
@@ -160,6 +160,14 @@ TEST_CASE("a user's lines are taken whatever their tones, and may rhyme by eithe
   const std::string broken = "白日白日去，春江千花楼。";
   const std::vector<std::u32string> after = rest(Form::wujue, broken);
   CHECK(verse::fault_of(broken + to_utf8(after[0] + U"，" + after[1] + U"。"), 2) == "");
+}
+
+TEST_CASE("a prompt is taken as people type it") {
+  const LanguageModel model = poet(characters());
+  CHECK(Poet(model, {.rhyme = true}, " 白日依山去\n黄河入海流 绿").opening() == "白日依山去，黄河入海流。绿");
+  CHECK(Poet(model, {.form = Form::couplet}, "海水 江花。\n").opening() == "海水，江花，");
+  const PoemOptions heads = {.acrostic = "月 江", .best_of = 1};
+  CHECK(verse::lines_of(write_poem(model, heads, "月落春山花木天，").text).at(0).size() == 7);
 }
 
 TEST_CASE("a model of simplified script takes a prompt and an acrostic in the traditional one") {

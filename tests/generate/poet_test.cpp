@@ -92,6 +92,14 @@ TEST_CASE("a lyric keeps its tune, even past the context") {
   }
 }
 
+TEST_CASE("a tune answers to each of its names, and follows a user's oblique rhyme") {
+  const Tunes tunes = {{"望江南・忆江南", {}}, {"忆王孙", {}}};
+  for (const char* name : {"忆江南", "望江南", "望江南·忆江南"})
+    CHECK(find_tune(tunes, name) == "望江南・忆江南");
+  const std::u32string rest = to_code_points(write_poem(model(), {.tune = "江城"}, "明月路。").text);
+  CHECK(std::u32string(U"树暮故古处去雨").contains(rest[2]));
+}
+
 TEST_CASE("a refrain that logit_bias bans is refused, and a lyric may repeat its rhyme word") {
   const SamplingOptions no_spring = {.logit_bias = {{model().tokenizer->encode("春")[0], banned_logit}}};
   const std::string start = "明月楼。一夜楼，春水。";

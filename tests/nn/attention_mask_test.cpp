@@ -23,7 +23,7 @@ struct Heads {
 
   Heads(bool causal, Index window) : flash(4, {2, size, window}, causal, 0) {}
 
-  static typename FlashAttention<Scalar>::Inputs split(Tensor<Scalar>& qkv) {
+  static FlashAttention<Scalar>::Inputs split(Tensor<Scalar>& qkv) {
     return {qkv.leftCols(4 * size), qkv.middleCols(4 * size, 2 * size), qkv.rightCols(2 * size)};
   }
 
@@ -33,7 +33,7 @@ struct Heads {
   }
 
   FlashAttention<Scalar> flash;
-  typename FlashAttention<Scalar>::Activations saved;
+  FlashAttention<Scalar>::Activations saved;
 };
 
 TEST_CASE("a window counts the token itself, and reaches both ways unless it is causal") {

@@ -65,7 +65,7 @@ TEST_CASE("layers of any shape and window give the same bits with a cache as wit
         cache.truncate(0);
         while (cache.size() < 600) {
           const Index start = cache.size();
-          const Index count = std::min(600 - start, 1 + static_cast<Index>(random.below(most_rows)));
+          const Index count = std::min(600 - start, 1 + random.below(most_rows));
           REQUIRE(distance(stack.feed(text, cache, count), expected.middleRows(start, count)) == 0);
         }
       }
@@ -97,11 +97,11 @@ TEST_CASE("cutting or sharing a windowed cache is exact, or refused") {
   for (int turn = 0; turn < 150; ++turn) {
     if (cache.size() > 400) cache.truncate(0);
     const Index start = cache.size();
-    const Index count = 1 + static_cast<Index>(random.below(90));
+    const Index count = 1 + random.below(90);
     REQUIRE(distance(stack.feed(text, cache, count), expected.middleRows(start, count)) == 0);
     REQUIRE(cache.can_truncate(start));
 
-    const Index cut = std::max<Index>(cache.size() - static_cast<Index>(random.below(100)), 0);
+    const Index cut = std::max<Index>(cache.size() - random.below(100), 0);
     if (!cache.can_truncate(cut)) {
       check_error<InputError>([&] { cache.truncate(cut); }, {"`window`"});
       check_error<InputError>([&] { cache.prefix(cut); }, {"`window`"});

@@ -74,6 +74,7 @@ TEST_CASE("blocks with default options each get their own place in a cache, and 
   initialize(table);
   Random random(1);
   const Tensor<float> input = random_tensor(5, 8, random);
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): each is changed through a view
   Tensor<float> whole = input, stepwise = input;
   Block<float>::Activations saved;
   KvCache<float> cache = table.make_cache();

@@ -151,7 +151,7 @@ TEST_CASE("server: every sampling field has the library's effect, and the report
   const SamplingOptions plain = {.temperature = 1, .top_k = 0};
   const auto changed = [&](auto member, auto value) {
     SamplingOptions options = plain;
-    options.*member = value;
+    options.*member = std::move(value);
     return options;
   };
   using Options = SamplingOptions;

@@ -23,7 +23,8 @@ inline Matrix<float> logits_of(const LanguageModel& model) {
 template <class Stored = float>
 TensorToWrite tensor_of(std::string name, std::vector<Index> shape, const Matrix<float>& values,
                         std::string dtype = "F32") {
-  return {name, dtype, shape, [stored = Matrix<Stored>(values.cast<Stored>())](std::span<std::byte> bytes) {
+  return {std::move(name), std::move(dtype), std::move(shape),
+          [stored = Matrix<Stored>(values.cast<Stored>())](std::span<std::byte> bytes) {
             std::memcpy(bytes.data(), stored.data(), bytes.size());
           }};
 }

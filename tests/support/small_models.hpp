@@ -29,7 +29,8 @@ inline LanguageModel scripted(std::shared_ptr<const Tokenizer> tokenizer, const 
 inline std::shared_ptr<const Tokenizer> bytes() { return std::make_shared<BpeTokenizer>(train_bpe({}, 259)); }
 
 inline LanguageModel random_model(ModelOptions options, Format format = Format::f32) {
-  LanguageModel model = make_model({.model = options}, std::make_shared<CharTokenizer>("abcdefg\n"));
+  LanguageModel model =
+      make_model({.model = std::move(options)}, std::make_shared<CharTokenizer>("abcdefg\n"));
   model.network.parameters().convert({format, false});
   return model;
 }

@@ -45,7 +45,7 @@ def read_book() -> tuple[list[str], Rhymes]:
         for character in re.findall(CHINESE, characters):
             rhymes[character].add(len(names))
         names.append(name[-1])
-    return names, rhymes
+    return names, dict(rhymes)
 
 
 def simplified_forms() -> dict[str, str]:
@@ -144,11 +144,11 @@ def main() -> None:
     clone = Path(sys.argv[1])
     names, book = read_book()
     simplified = simplified_forms()
-    added = {character: book[alike] for character, alike in map(tuple, UNLISTED.split())}
-    entries = entries_by_character(book | added, simplified)
+    listed = entries_by_character(book, simplified)
+    added = {pair[0]: set.union(*listed[pair[1]]) for pair in UNLISTED.split()}
+    entries = entries_by_character(added, simplified) | listed
     possible = {character: set.union(*each) for character, each in entries.items()}
     sure = {character: set.intersection(*each) for character, each in entries.items()}
-    listed = entries_by_character(book, simplified)
     sure |= {character: set() for character in entries.keys() - listed.keys()}
     tones = {character: tones_of(rhymes) for character, rhymes in possible.items()}
     poems = texts_by_id(clone / "全唐诗", "paragraphs")

@@ -11,7 +11,7 @@ TEST_CASE("conditions come from any kind of record, in any letter case") {
   CHECK(
       texts(read(
           "a.jsonl",
-          R"({"text": "one", "year": 7, "title": " A\n"} {"text": "two", "Year": 8, "title": null} "three")",
+          R"({"text": "one", "year": 7, "title": " A\n"} {"text": "two", "Year": 8.0, "title": null} "three")",
           by_title)) == expected);
   CHECK(texts(read("a.csv", "TITLE,text, Year\r\nA,one,7\r\n,two,8\r\n,three,\r\n", by_title)) == expected);
   CHECK(texts(read("a.json",
@@ -27,6 +27,7 @@ TEST_CASE("conditions come from any kind of record, in any letter case") {
   check_error<InputError>([] { read("a.jsonl", R"({"text": "a", "title": {"b": 1}})", by_title); },
                           {"line 1", "'title'"});
   check_error<ConfigError>([] { read("a.jsonl", R"("a")", {.conditions = {"a", "a"}}); }, {"twice"});
+  check_error<ConfigError>([] { read("a.jsonl", R"("a")", {.conditions = {"text"}}); }, {"has its text"});
 }
 
 TEST_CASE("a text under another title is a copy, and a title with gaps goes alone") {
@@ -99,6 +100,8 @@ TEST_CASE("a model follows any of its conditions or none, and refuses others") {
   };
   CHECK(loss({"other", "year", "title"}) == loss({"title", "year"}));
   CHECK(loss({"title", "year"}) < loss({"title"}));
+  const auto bare_loss = [&](const char* table) { return evaluate(model, read("a.csv", table)).loss.mean(); };
+  CHECK(bare_loss("text\naa33512\naa33512\n") == doctest::Approx(bare_loss("text\naa33512\n")));
 }
 
 TEST_CASE("a fine-tune keeps its conditions and may add others; a corpus without any is refused") {

@@ -274,6 +274,7 @@ std::vector<Tensor<float>> moves_under_adam(Format format, const AdamOptions& op
   ParameterTable<float>& table = model.parameters();
   table.convert({.format = format});
   std::vector<Tensor<float>> moves;
+  moves.reserve(table.size());
   for (Index id = 0; id < table.size(); ++id) moves.push_back(table[id].value);
   Adam<float> adam(table, options);
   Gradients<float> gradients(table);

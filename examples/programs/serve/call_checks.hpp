@@ -45,7 +45,7 @@ inline void check_phrases(const Call& call, const LanguageModel& model, const Bl
   if (blocklist.is_empty()) return;
   const auto check = [&](const std::string& text, const char* field) {
     const std::string read =
-        call.poets.empty() || find_invalid_utf8(text) ? text : to_utf8(detail::without_blanks(text));
+        call.poets.empty() || find_invalid_utf8(text) ? text : to_utf8(without_blanks(text));
     const std::string as_read = model.tokenizer->decode(encode_prompt(model, read, {.allow_unknown = true}));
     if (blocklist.occurs_in(text) || blocklist.occurs_in(as_read))
       throw ApiError(400, "the prompt holds a phrase of the blocklist", "content_filter", field);

@@ -114,7 +114,7 @@ async function ask(path, fields, signal, show) {
 }
 
 const valueOf = id => $(id).disabled ? "" : $(id).value.trim();
-const inRows = verse => verse.replace(/\s/g, "").replace(/[，。？！；：]/g, "$&\n");
+const inRows = verse => verse.trim().replace(/([，。？！；：])\s*/g, "$1\n");
 
 async function write(signal) {
   const form = $("form").value;
@@ -124,8 +124,8 @@ async function write(signal) {
                   {acrostic: valueOf("acrostic"), free_tones: !$("regulated").checked});
   }
   const name = [fields.tune, fields.title].filter(Boolean).join("·");
-  const start = form === "couplet" ? fields.prompt.trim().replace(/[，。？！；：,.]?$/, "，") : fields.prompt;
-  const layOut = form ? inRows : text => text;
+  const start = form === "couplet" ? fields.prompt.trim().replace(/[，。？！；：,.]?$/, "\n") : fields.prompt;
+  const layOut = form && form !== "couplet" ? inRows : text => text;
   $("heading").textContent = (name && `《${name}》`) + (fields.author && `拟${fields.author}`);
   $("start").textContent = layOut(start);
   $("output").textContent = "";

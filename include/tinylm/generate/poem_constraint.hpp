@@ -17,29 +17,8 @@
 #include "tinylm/generate/poetry/open_rhymes.hpp"
 #include "tinylm/model/language_model.hpp"
 #include "tinylm/text/poem_form.hpp"
-#include "tinylm/text/unicode/lines.hpp"
 
 namespace tinylm {
-
-namespace detail {
-
-inline std::u32string without_blanks(std::string_view text) {
-  std::u32string rest;
-  for_each_character(text, [&](char32_t character) {
-    if (is_chinese(character) || !is_blank(to_utf8(character))) rest += character;
-  });
-  return rest;
-}
-
-/// Without white space and its last mark, in the model's script.
-inline std::string first_line_of_couplet(std::string_view prompt, const Cleaning& cleaning) {
-  if (find_invalid_utf8(prompt)) throw InputError("the prompt is not valid UTF-8");
-  std::u32string line = without_blanks(cleaning.rewrite(prompt));
-  if (!line.empty() && is_verse_punctuation(line.back())) line.pop_back();
-  return to_utf8(line);
-}
-
-}  // namespace detail
 
 class PoemConstraint : public Constraint {
  public:
@@ -108,7 +87,7 @@ class PoemConstraint : public Constraint {
   }
 
   std::u32string given(const Draft& draft) const {
-    return options_.continues_prompt() ? detail::without_blanks(draft.prompt) : U"";
+    return options_.continues_prompt() ? without_blanks(draft.prompt) : U"";
   }
 
   /// A poem is short, so reading it afresh for each token costs little beside the model.

@@ -44,21 +44,22 @@ class Poet {
 
   /// `prompt` is the poem's beginning, a couplet's first line, or under `after_prompt` a request. A model
   /// that has learned titles takes such a request as the title.
-  Poet(LanguageModelView model, const PoemOptions& poem, std::string_view prompt = {},
+  Poet(LanguageModelView model, PoemOptions poem, std::string_view prompt = {},
        const SamplingOptions& sampling = {}, GenerateOptions options = {})
       : model_(model), sampling_(sampling), options_(std::move(options)) {
     if (find_invalid_utf8(prompt)) throw InputError("the prompt is not valid UTF-8");
+    opening_ = model.text.cleaning.rewrite(prompt);
     std::string& title = options_.conditions["title"];
     if (poem.form == Form::couplet) {
-      opening_ = detail::first_line_of_couplet(prompt, model.text.cleaning);
-    } else if (poem.continues_prompt()) {
-      opening_ = to_utf8(detail::without_blanks(model.text.cleaning.rewrite(prompt)));
-    } else if (model.text.has_condition("title") && title.empty()) {
-      title = prompt;
-    } else {
-      opening_ = model.text.cleaning.rewrite(prompt);
+      opening_ = to_utf8(first_line_of_couplet(opening_));
+    } else if (poem.after_prompt && model.text.has_condition("title") && title.empty()) {
+      title = std::exchange(opening_, "");
+    } else if (poem.continues_prompt() && !poem.form && poem.tune.empty()) {
+      poem.form = default_form(poem, opening_);
     }
+    if (title.starts_with("《") && title.ends_with("》")) title = title.substr(3, title.size() - 6);
     constraint_ = std::make_shared<PoemConstraint>(model, poem, opening_);
+    if (poem.continues_prompt()) opening_ = to_utf8(punctuated(opening_, constraint_->pattern()));
     if (poem.form == Form::couplet) opening_ += "，";
     prompt_ = encode_prompt(model, opening_, options_.prompt, with_form(options_.conditions, poem));
     bare_prompt_ = encode_prompt(model, poem.form == Form::couplet ? "" : opening_, options_.prompt,
@@ -113,7 +114,8 @@ class Poet {
   Conditions with_form(Conditions conditions, const PoemOptions& poem) const {
     const std::string* tune = tune_condition_in(model_.text.conditions);
     if (!poem.tune.empty()) {
-      if (tune != nullptr) conditions[*tune] = poem.tune;
+      if (tune != nullptr)
+        conditions[*tune] = find_tune(model_.text.tunes, model_.text.cleaning.rewrite(poem.tune));
       return conditions;
     }
     const PoemPattern& pattern = constraint_->pattern();

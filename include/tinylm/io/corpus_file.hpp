@@ -65,6 +65,11 @@ Corpus read_corpus(const CorpusFiles& files, const CorpusOptions& options = {}) 
   corpus.edition = options.edition;
   for (const std::string& name : options.conditions) corpus.condition_names.push_back(ascii_lower_case(name));
   check_condition_names(corpus.condition_names);
+  for (const std::string& name : corpus.condition_names) {
+    if (detail::is_text_field(name, ascii_lower_case(options.field)))
+      throw ConfigError("the condition '", name,
+                        "' is where a record has its text; `field` names another place for that");
+  }
   check_fits_in_memory("the corpus", detail::plain_text_bytes(files));
   for (auto file = files.read.begin(); file != files.read.end();) {
     const std::filesystem::path& source = file->source;

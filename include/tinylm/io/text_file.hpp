@@ -34,6 +34,7 @@ inline void normalize_lines(std::string& text, Edition edition, bool starts_a_li
     rest.remove_prefix(line.size());
     if (starts_a_line) line = without_byte_order_mark(line);
     const bool crlf = line.ends_with("\r\n");
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it has its size
     std::string::traits_type::move(text.data() + kept, line.data(), line.size());
     kept += line.size() - (crlf ? 1 : 0);
     if (crlf) text[kept - 1] = '\n';

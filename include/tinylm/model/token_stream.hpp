@@ -63,8 +63,9 @@ inline TokenStream tokenize(Corpus corpus, const Tokenizer& tokenizer, const Tex
   stream.edition = corpus.edition;
   std::vector<TokenId>& ids = stream.ids;
   ids.reserve(corpus.code_points() + 2 * corpus.size() + std::min(corpus.text().size(), piece_bytes));
-  const bool has_prompts = corpus.has_prompts() || corpus.has_conditions();
-  const bool has_conditions = corpus.has_conditions();
+  // A model with conditions reads documents in one way, whether or not these have any.
+  const bool has_conditions = corpus.has_conditions() || (corpus.wrapped() && !format.conditions.empty());
+  const bool has_prompts = corpus.has_prompts() || has_conditions;
   stream.has_only_conditions = has_conditions && !corpus.has_prompts();
   const bool is_wrapped = corpus.wrapped();
   std::vector<TokenId> prefix;

@@ -109,7 +109,7 @@ class Transformer : public Model<Scalar> {
   struct Activations {
     /// Training keeps one entry for each block. In inference all blocks take turns with the first.
     std::vector<typename BlockPart<Scalar>::Activations> blocks{1};
-    typename Norm<Scalar>::Activations final_norm;
+    Norm<Scalar>::Activations final_norm;
     std::optional<std::pair<const Transformer*, std::uint64_t>> forward_pass;  // whose, and of which batch
   };
 
@@ -160,6 +160,7 @@ class Transformer : public Model<Scalar> {
 
   std::vector<BlockPart<Scalar>> make_blocks() {
     std::vector<BlockPart<Scalar>> blocks;
+    blocks.reserve(config().layers);
     for (Index layer = 0; layer < config().layers; ++layer)
       blocks.emplace_back(parameters(), message("blocks.", layer), config().block_options(layer));
     return blocks;

@@ -38,9 +38,9 @@ class Attention {
  public:
   struct Activations {
     Tensor<Scalar> qkv;  // [rows, (heads + 2 · kv heads) × head size]
-    typename Norm<Scalar>::Activations query_norm;
-    typename Norm<Scalar>::Activations key_norm;
-    typename FlashAttention<Scalar>::Activations heads;
+    Norm<Scalar>::Activations query_norm;
+    Norm<Scalar>::Activations key_norm;
+    FlashAttention<Scalar>::Activations heads;
   };
 
   Attention(ParameterTable<Scalar>& table, const std::string& name, const AttentionOptions& options)
@@ -118,7 +118,7 @@ class Attention {
                         " key/value heads");
     }
     check_count("attention's `window`", options.window, 0);
-    return options;
+    return options;  // NOLINT(bugprone-return-const-ref-from-parameter): the constructor copies it at once
   }
 
   KvShape kv_shape() const { return {options_.kv_heads, options_.head_size, options_.window}; }

@@ -23,12 +23,12 @@ template <class Scalar>
 class Block {
  public:
   struct Activations {
-    typename Norm<Scalar>::Activations attention_norm;
+    Norm<Scalar>::Activations attention_norm;
     Tensor<Scalar> attention_input;
-    typename Attention<Scalar>::Activations attention;
-    typename Norm<Scalar>::Activations feed_forward_norm;
+    Attention<Scalar>::Activations attention;
+    Norm<Scalar>::Activations feed_forward_norm;
     Tensor<Scalar> feed_forward_input;
-    typename FeedForward<Scalar>::Activations feed_forward;
+    FeedForward<Scalar>::Activations feed_forward;
   };
 
   Block(ParameterTable<Scalar>& table, const std::string& name, const BlockOptions& options)

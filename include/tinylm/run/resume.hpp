@@ -56,6 +56,7 @@ inline nlohmann::json fixed_settings(const nlohmann::json& settings) {
           {"model",
            {{"parts", model.value("parts", nlohmann::json())},
             {"documents", model.value("documents", nlohmann::json())},
+            {"conditions", model.value("conditions", nlohmann::json())},
             {"cleaning", model.value("cleaning", nlohmann::json())}}}};
 }
 

@@ -151,6 +151,7 @@ class Tensor : public TensorView<Scalar> {
     return Base::template name<sizes...>(numbers...); \
   }
   // NOLINTEND(bugprone-macro-parentheses)
+  // NOLINTBEGIN(readability-identifier-naming): Eigen's names
   TINYLM_PART(transpose)
   TINYLM_PART(row)
   TINYLM_PART(col)
@@ -161,6 +162,7 @@ class Tensor : public TensorView<Scalar> {
   TINYLM_PART(leftCols)
   TINYLM_PART(middleCols)
   TINYLM_PART(rightCols)
+  // NOLINTEND(readability-identifier-naming)
 #undef TINYLM_PART
 
   auto view(Index first_row, Index first_col, Shape shape) & {

@@ -124,7 +124,7 @@ class CharTokenizer : public Tokenizer {
           ++unlisted;
           continue;
         }
-        const Index position = count_code_points({text.data(), std::to_address(at)});
+        const Index position = count_code_points(text.substr(0, std::to_address(at) - text.data()));
         list += message(listed.empty() ? "" : ", ", describe_character(character), " at position ", position);
         listed += character;
       }

@@ -24,7 +24,7 @@ inline const std::map<std::string, Form> forms_by_name = {
     {"對聯", Form::couplet}};
 
 struct PoemOptions {
-  std::optional<Form> form = {};      // by default wujue, or wulv if the acrostic needs the lines
+  std::optional<Form> form = {};      // by default wujue, unless the acrostic or the prompt needs more
   std::string acrostic = {};          // the first character of each line, or of the first few
   bool rhyme = false;                 // rhyme under `free_tones` too, and refuse a prompt that does not
   bool after_prompt = false;          // the prompt is a request, and not the poem's beginning
@@ -81,24 +81,39 @@ inline void add_acrostic(const std::u32string& heads, PoemPattern& pattern) {
 
 inline PoemPattern tune_pattern(const PoemOptions& options, const Tunes& tunes) {
   if (options.form) throw ConfigError("a `tune` has lines of its own, so it takes no `form`");
-  PoemPattern pattern = find_tune(tunes, options.tune).pattern;
+  PoemPattern pattern = tunes.at(find_tune(tunes, options.tune)).pattern;
   if (options.free_tones && !options.rhyme) pattern.rhymes.clear();
   for (Index place = 0; options.free_tones && place < pattern.size(); ++place) {
     char32_t& slot = pattern.alternatives[0][place];
     if (is_slot(slot) && pattern.rhyme_at(place) == nullptr) slot = any_slot;
   }
+  if (pattern.rhymes.empty() || pattern.layout()[pattern.rhymes[0][0]] != level_slot) return pattern;
+  // Many such tunes are also sung to an oblique rhyme, which a user may have begun.
+  std::u32string oblique = pattern.layout();
+  for (const Index place : pattern.rhymes[0])
+    oblique[place] = place == pattern.rhymes[0][0] ? licence_slot : oblique_slot;
+  pattern.alternatives.push_back(oblique);
   return pattern;
 }
 
 }  // namespace detail
+
+/// The form that is meant if none is named: as short as the acrostic and a `start`'s first line allow.
+inline Form default_form(const PoemOptions& options, std::string_view start = {}) {
+  const std::u32string text = find_invalid_utf8(start) ? U"" : to_code_points(start);
+  const bool is_long = std::ranges::find_if_not(text, is_chinese) - text.begin() > 5;
+  const bool has_many_lines =
+      !find_invalid_utf8(options.acrostic) && without_blanks(options.acrostic).size() > 4;
+  return has_many_lines ? (is_long ? Form::qilv : Form::wulv) : is_long ? Form::qijue : Form::wujue;
+}
 
 /// `first_line` is that of a couplet, without its last mark.
 inline PoemPattern poem_pattern(const PoemOptions& options, const Tunes& tunes = {},
                                 std::string_view first_line = {}) {
   if (find_invalid_utf8(options.acrostic)) throw ConfigError("the acrostic is not valid UTF-8");
   if (find_invalid_utf8(options.tune)) throw ConfigError("the tune is not valid UTF-8");
-  const std::u32string heads = to_code_points(options.acrostic);
-  const Form form = options.form.value_or(heads.size() <= 4 ? Form::wujue : Form::wulv);
+  const std::u32string heads = without_blanks(options.acrostic);
+  const Form form = options.form.value_or(default_form(options));
   const bool keeps_tones = !options.free_tones;
   PoemPattern pattern = !options.tune.empty() ? detail::tune_pattern(options, tunes)
                         : form == Form::couplet

@@ -11,7 +11,7 @@ namespace tinylm {
 /// The same weights under other options. New tokens start as the mean of the old, so they disturb nothing.
 template <IsModel Network>
 Network with_options(Network old, const ModelOptions& options) {
-  using Scalar = typename Network::Scalar;
+  using Scalar = Network::Scalar;
   old.parameters().check_trainable("fine-tuning");
   if (old.config() == Config(options)) return old;
   old.parameters().check_has_no_late_additions("changing the options");

@@ -61,7 +61,7 @@ struct RecipeOptions {
 
   void apply_to(Recipe& recipe) const {
     const auto set = [](auto& target, const auto& wish) {
-      if (wish) target = *wish;
+      if (wish) target = *wish;  // NOLINT(bugprone-optional-value-conversion): only some targets are optional
     };
     ModelOptions& model = recipe.model;
     if (change_model) model = change_model(model);

@@ -15,7 +15,7 @@ namespace tinylm {
 template <class Scalar>
 class TrainingStep {
  public:
-  using Total = typename GradientAccumulator<Scalar>::Total;
+  using Total = GradientAccumulator<Scalar>::Total;
 
   /// Switches the model to the precision of `options`. The model and the text must outlive this object.
   TrainingStep(Trainable<Scalar> network, const TokenStream& text, const TrainOptions& options)

@@ -9,6 +9,7 @@
 #endif
 
 /// Such a line for a function whose template arguments all have defaults, and that has no such overload.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is that of a template
 #define TINYLM_COMPILED_FUNCTION(name) TINYLM_EXTERN template decltype(name<>) name<>
 
 namespace tinylm {

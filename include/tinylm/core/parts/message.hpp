@@ -15,8 +15,9 @@ struct MessagePart {
 
   // Implicit, for lists of parts.
   template <class Value>
-  MessagePart(const Value& value) : value(&value), print(print_as<Value>) {}
-  MessagePart(const Manipulator& value) : value(&value), print(print_as<Manipulator>) {}
+  MessagePart(const Value& value) : value(static_cast<const void*>(&value)), print(print_as<Value>) {}
+  MessagePart(const Manipulator& value)
+      : value(static_cast<const void*>(&value)), print(print_as<Manipulator>) {}
   MessagePart(const char* text) : value(text), print(print_text) {}
 
   template <class Value>

@@ -130,7 +130,7 @@ class JinjaLexer {
     const std::string_view digits = take(letter == "x" ? 2 : letter == "u" ? 4 : letter == "U" ? 8 : 0);
     std::uint32_t code = 0;
     const char* end = digits.data() + digits.size();
-    if (digits.empty() || std::from_chars(digits.data(), end, code, 16).ptr != end) return std::nullopt;
+    if (digits.empty() || std::from_chars(end - digits.size(), end, code, 16).ptr != end) return std::nullopt;
     if (code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return std::nullopt;
     return to_utf8(static_cast<char32_t>(code));
   }

@@ -138,6 +138,7 @@ class LineSearch {
       sampling.top_k = 2 * std::min(sampling.top_k, task_.model.tokenizer->size());
     }
     std::vector<std::shared_ptr<Sequence>> lines;
+    lines.reserve(task_.drafts);
     for (Index i = 0; i < task_.drafts; ++i)
       lines.push_back(
           draft(task_.titled_form, task_.prompt, beam[i % beam.size()], sampling, derive_seed(seed, i)));

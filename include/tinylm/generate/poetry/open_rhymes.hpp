@@ -21,14 +21,16 @@ class OpenRhymes {
              std::span<const TokenId> banned_ids)
       : used_(rhyme.words) {
     const Rhyme any;
+    Index spare = rhyme.is_users && !rhyme.words.empty() ? 3 : 0;  // so that the model has a choice
     for (const auto& [classical, finals] : {std::pair(rhyme.classical, rhyme.finals),
                                             {rhyme.classical, any.finals},
                                             {any.classical, rhyme.finals}}) {
       for (const auto& [key, members] : vocabulary.rhyme_classes()) {
         if (!classical[members.classical] || !finals[members.final]) continue;
-        if (has_enough(members, needed, banned_ids)) by_final_[members.final].set(members.classical);
+        if (has_enough(members, needed, spare, banned_ids)) by_final_[members.final].set(members.classical);
       }
       if (!is_empty() || rhyme.words.empty()) break;
+      spare = 0;
     }
   }
 
@@ -42,10 +44,10 @@ class OpenRhymes {
   bool is_new(const Word& word) const { return used_.find(word.last) == std::u32string::npos; }
 
   /// Where a rhyme has both tones, a character with both may go to either, so each must have enough for all.
-  bool has_enough(const VerseVocabulary::RhymeClass& members, std::array<Index, 2> needed,
+  bool has_enough(const VerseVocabulary::RhymeClass& members, std::array<Index, 2> needed, Index spare,
                   std::span<const TokenId> banned_ids) const {
     for (int tone = 0; tone < 2; ++tone) {
-      Index missing = needed[tone] > 0 ? needed[0] + needed[1] : 0;
+      Index missing = needed[tone] > 0 ? needed[0] + needed[1] + spare : 0;
       for (auto word = members.by_tone[tone].begin(); missing > 0; ++word) {
         if (word == members.by_tone[tone].end()) return false;
         if (is_new(*word) && std::ranges::count(banned_ids, word->id) == 0) --missing;

@@ -67,7 +67,7 @@ class VerseVocabulary {
   /// Empty for a token that is no word.
   static std::u32string characters_of(const Tokenizer& tokenizer, TokenId id, bool has_doubles) {
     if (tokenizer.is_special(id) || find_invalid_utf8(tokenizer.token_bytes(id))) return {};
-    const std::u32string characters = to_code_points(tokenizer.token_bytes(id));
+    std::u32string characters = to_code_points(tokenizer.token_bytes(id));
     if (characters.size() > longest_word || !std::ranges::all_of(characters, is_chinese)) return {};
     for (std::size_t i = 0; i < characters.size(); ++i) {
       if (characters.find(characters[i]) + (has_doubles ? 1 : 0) < i) return {};

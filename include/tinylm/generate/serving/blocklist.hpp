@@ -30,8 +30,8 @@ class Blocklist {
   }
 
  private:
-  explicit Blocklist(std::vector<std::string> phrases)
-      : size_(std::ssize(phrases)), matcher_(std::move(phrases)) {}
+  explicit Blocklist(const std::vector<std::string>& phrases)
+      : size_(std::ssize(phrases)), matcher_(phrases) {}
 
   static std::vector<std::string> phrases_in(std::string_view lines) {
     if (const auto offset = find_invalid_utf8(lines)) {

@@ -26,7 +26,9 @@ inline std::string condition_text(const nlohmann::json& value, const std::string
     if (value.is_object() || part.is_structured())
       throw InputError("the condition '", name, "' must be a string, a number or a list of them");
     if (part.is_null()) continue;
+    const bool is_whole = part.is_number_float() && part.dump().ends_with(".0");  // as pandas writes 1
     text.append(text.empty() ? "" : ", ").append(part.is_string() ? part.get<std::string>() : part.dump());
+    if (is_whole) text.resize(text.size() - 2);
   }
   return tidy_condition(text);
 }

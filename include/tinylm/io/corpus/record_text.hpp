@@ -32,7 +32,7 @@ inline bool has_value(const nlohmann::json& record, const std::string& name) {
 inline std::optional<std::string> text_field_of(const nlohmann::json& record, const std::string& chosen) {
   if (!chosen.empty()) return record.contains(chosen) ? std::optional(chosen) : std::nullopt;
   const auto is_filled = [&](const char* name) {
-    return record.contains(name) && !record[name].empty() && record[name] != "";
+    return record.contains(name) && !record[name].empty() && record[name] != nlohmann::json("");
   };
   const bool is_pair = has_value(record, "prompt") && record.contains("completion");
   if (is_pair && is_filled("completion")) return "completion";

@@ -139,6 +139,7 @@ class TableRecords {
 
   std::optional<std::string> read_quoted(std::size_t at) {
     std::string cell;
+    // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): || fixes the order
     for (; peek(at) != '"' || peek(++at) == '"'; ++at) {  // two quotes stand for one
       if (peek(at) == end_of_file) return std::nullopt;
       cell += static_cast<char>(peek(at));

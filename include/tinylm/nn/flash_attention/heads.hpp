@@ -12,7 +12,7 @@ template <class Scalar>
 class FlashAttention {
  public:
   /// queries [rows, heads × head size]; keys and values [rows, kv heads × head size]
-  using Inputs = typename TiledAttention<Scalar>::Inputs;
+  using Inputs = TiledAttention<Scalar>::Inputs;
 
   struct Activations {
     Tensor<Scalar> output;       // [rows, heads × head size]

@@ -36,7 +36,7 @@ class Lines;
 /// of the right side before they write, since it may read the target. `noalias()` is the way around both.
 template <class Target>
 class Assignable : public Target, public CheckedOperators {
-  using Value = typename Target::Scalar;
+  using Value = Target::Scalar;
 
  public:
   explicit Assignable(const Target& target) : Target(target) {}

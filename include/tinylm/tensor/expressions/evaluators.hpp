@@ -20,7 +20,7 @@ class Broadcast : public Eigen::internal::generic_xpr_base<Broadcast<Values>>::t
   const Values& nestedExpression() const { return values_; }  // NOLINT(readability-identifier-naming)
 
  private:
-  typename Eigen::internal::ref_selector<Values>::type values_;
+  Eigen::internal::ref_selector<Values>::type values_;
   Index rows_;
 };
 
@@ -59,7 +59,7 @@ struct evaluator<tinylm::detail::Broadcast<Values>> : evaluator_base<tinylm::det
   explicit evaluator(const XprType& broadcast)
       : values(broadcast.nestedExpression()), row_mask(broadcast.nestedExpression().rows() == 1 ? 0 : -1) {}
 
-  typename Values::Scalar coeff(Index row, Index col) const { return values.coeff(row & row_mask, col); }
+  Values::Scalar coeff(Index row, Index col) const { return values.coeff(row & row_mask, col); }
 
   template <int load_mode, class Packet>
   EIGEN_ALWAYS_INLINE Packet packet(Index row, Index col) const {
@@ -73,7 +73,7 @@ struct evaluator<tinylm::detail::Broadcast<Values>> : evaluator_base<tinylm::det
   }
 
   // Without LinearAccessBit nothing reads by one index, but Eigen's blocks compile a branch that would.
-  typename Values::Scalar coeff(Index) const { __builtin_unreachable(); }
+  Values::Scalar coeff(Index) const { __builtin_unreachable(); }
 
   template <int load_mode, class Packet>
   Packet packet(Index) const {

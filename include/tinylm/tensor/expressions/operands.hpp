@@ -28,7 +28,7 @@ template <class Operand>
 concept NumberOperand = std::is_arithmetic_v<Operand>;
 
 template <class Operand>
-using ScalarOf = typename std::remove_cvref_t<Operand>::Scalar;
+using ScalarOf = std::remove_cvref_t<Operand>::Scalar;
 
 /// For the type of an `Operand&&`: a tensor that ends with its statement, so no expression may refer to it.
 template <class Operand>

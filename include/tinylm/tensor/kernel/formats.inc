@@ -61,4 +61,5 @@ struct Int8 {
 };
 
 template <class F>
+// NOLINTNEXTLINE(readability-redundant-typename): a template argument needs it
 inline constexpr bool is_quantized = std::is_same_v<typename F::Sum, Ints>;

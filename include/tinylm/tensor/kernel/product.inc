@@ -6,7 +6,7 @@
 /// registers.
 template <class F, int rows, int vectors>
 void multiply_tile(const ProductJob& job, Index row, Index column, Lookahead lookahead) {
-  using Sum = typename F::Sum;
+  using Sum = F::Sum;
   const Index left_stride = job.left_stride;
   const Index out_stride = job.out_stride;
   const Index cells = job.cells;

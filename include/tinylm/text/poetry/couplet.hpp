@@ -10,6 +10,19 @@
 
 namespace tinylm {
 
+/// A first line as it was typed, without its last mark. White space between characters is a pause.
+inline std::u32string first_line_of_couplet(std::string_view typed) {
+  std::u32string line;
+  bool follows_blank = false;
+  for (const char32_t character : to_code_points(typed)) {
+    if (follows_blank && is_chinese(character) && !line.empty() && is_chinese(line.back())) line += U'，';
+    follows_blank = is_blank_character(character);
+    if (!follows_blank) line += character;
+  }
+  if (!line.empty() && is_verse_punctuation(line.back())) line.pop_back();
+  return line;
+}
+
 /// It has the first line's length, pauses and repeats, the other tone in each place, and none of its
 /// characters. A character that is read in either tone leaves its place free.
 inline PoemPattern couplet_pattern(std::u32string_view first_line, bool keeps_tones) {

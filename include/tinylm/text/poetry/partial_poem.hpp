@@ -16,6 +16,7 @@ struct Rhyme {
   ClassicalRhymes classical = ClassicalRhymes().set();
   Finals finals = Finals().set();
   std::u32string words = {};  // that have it already
+  bool is_users = true;       // the model has written none of them
   bool is_broken = false;     // the last of them rhymes with the others by neither table
 
   /// A user's words may rhyme by one table only. The other then allows what any of them has.
@@ -78,6 +79,7 @@ class PartialPoem {
       const Readings& readings = readings_of(text_[place]);
       const bool is_new = rhyme.words.find(text_[place]) == std::u32string::npos;
       rhyme.add(text_[place], in_book(pattern_.book, is_given ? readings.rhymes : readings.sure_rhymes));
+      rhyme.is_users &= is_given;
       if (!is_strict || place == pattern_.optional_rhyme) continue;
       if (!is_new && pattern_.book == RhymeBook::pingshui) refuse(place, "a new rhyme word belongs");
       if (rhyme.is_broken && rhyme.words.size() == 1)
@@ -113,7 +115,10 @@ class PartialPoem {
     std::ranges::replace_if(blanks, is_slot, U'□');
     for (const auto& [at, head] : pattern_.dictated) blanks[at] = head;
     throw InputError("the poem does not fit ", to_utf8(blanks), ": character ", place + 1, " is ",
-                     describe_character(text_[place]), " where ", reason);
+                     describe_character(text_[place]), " where ", reason,
+                     pattern_.book == RhymeBook::cilin
+                         ? "; of a tune's layouts, the model learned only this commonest one"
+                         : "");
   }
 
   const PoemPattern& pattern_;

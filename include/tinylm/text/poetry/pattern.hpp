@@ -10,6 +10,8 @@
 
 #include "tinylm/core/parts/numbers.hpp"
 #include "tinylm/text/poetry/pingshui.hpp"
+#include "tinylm/text/unicode/lines.hpp"
+#include "tinylm/text/utf8.hpp"
 
 namespace tinylm {
 
@@ -76,6 +78,34 @@ inline std::vector<Index> line_lengths(std::u32string_view text) {
     length = 0;
   }
   return length == 0 ? lengths : std::vector<Index>();
+}
+
+inline bool is_blank_character(char32_t character) {
+  return !is_chinese(character) && detail::is_blank(to_utf8(character));
+}
+
+inline std::u32string without_blanks(std::string_view text) {
+  std::u32string rest = to_code_points(text);
+  std::erase_if(rest, is_blank_character);
+  return rest;
+}
+
+/// The start of a poem as its pattern has it. White space may stand for a mark, and a pause 、 may be left
+/// out.
+inline std::u32string punctuated(std::string_view start, const PoemPattern& pattern) {
+  std::u32string text;
+  bool follows_blank = false;
+  for (const char32_t character : to_code_points(start)) {
+    if (is_blank_character(character)) {
+      follows_blank = true;
+      continue;
+    }
+    const char32_t due = std::ssize(text) < pattern.size() ? pattern.layout()[text.size()] : any_slot;
+    if (is_chinese(character) && !is_slot(due) && (follows_blank || due == U'、')) text += due;
+    text += character;
+    follows_blank = false;
+  }
+  return text;
 }
 
 /// A line of verse to a row.

@@ -4,6 +4,7 @@
 #include <array>
 #include <bitset>
 #include <map>
+#include <ranges>
 #include <vector>
 
 #include "tinylm/core/parts/checks.hpp"
@@ -54,9 +55,10 @@ class ToneChoices {
       return pattern.rhyme_at(place) != nullptr ? 2 : is_second ? 1 : 0;
     };
     for (const int wanted : {2, 1, 0}) {
-      for (auto at = given.rbegin(); at != given.rend(); ++at) {  // the model goes on from the last line
-        const Tones tones = readings_of(at->second).tones;
-        if (tones != no_tone && weight(at->first) == wanted) narrow(at->first, tones);
+      for (const auto& [place, character] :
+           std::views::reverse(given)) {  // the model goes on from the last line
+        const Tones tones = readings_of(character).tones;
+        if (tones != no_tone && weight(place) == wanted) narrow(place, tones);
       }
     }
     for (const auto& [place, character] : given) narrow(place, readings_of(character).usual_tones);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -138,15 +139,23 @@ Tunes learn_tunes(std::map<std::string, std::vector<std::u32string>> lyrics_by_t
   return tunes;
 }
 
-/// Throws a ConfigError that lists the nearest names, and of those the commonest.
-inline const Tune& find_tune(const Tunes& tunes, const std::string& name) {
-  if (const auto found = tunes.find(name); found != tunes.end()) return found->second;
+/// The stored name of a tune. One such as 望江南・忆江南 answers to each of its names. Throws a ConfigError
+/// that lists the nearest, and of those the commonest.
+inline const std::string& find_tune(const Tunes& tunes, const std::string& name) {
+  if (const auto found = tunes.find(name); found != tunes.end()) return found->first;
   if (tunes.empty())
     throw ConfigError("this model learned no tunes; train one on lyrics, with `condition` rhythmic");
-  const std::u32string wanted = to_code_points(name).substr(0, 32);
-  std::multimap<std::pair<Index, Index>, std::string_view> ranked;
-  for (const auto& [known, tune] : tunes)
-    ranked.emplace(std::pair(detail::edit_distance(wanted, to_code_points(known)), -tune.examples), known);
+  std::u32string wanted = to_code_points(name).substr(0, 32);
+  std::ranges::replace(wanted, U'·', U'・');
+  std::multimap<std::pair<Index, Index>, const std::string&> ranked;
+  for (const auto& [known, tune] : tunes) {
+    const std::u32string names = to_code_points(known);
+    Index distance = detail::edit_distance(wanted, names);
+    for (const auto part : std::views::split(names, U'・'))
+      distance = std::min(distance, detail::edit_distance(wanted, {part.begin(), part.end()}));
+    ranked.emplace(std::pair(distance, -tune.examples), known);
+  }
+  if (ranked.begin()->first.first == 0) return ranked.begin()->second;
   std::string nearest;
   auto next = ranked.begin();
   for (int i = 0; i < 5 && next != ranked.end(); ++i, ++next)

@@ -48,7 +48,7 @@ class SequenceOrder {
   /// permutes the range.
   Index shuffled(Index index, std::uint64_t seed) const {
     const auto count = static_cast<std::uint64_t>(per_epoch());
-    const auto half_bits = static_cast<int>(std::bit_width(count) + 1) / 2;
+    const auto half_bits = (std::bit_width(count) + 1) / 2;
     const std::uint64_t half_mask = (std::uint64_t{1} << half_bits) - 1;
     auto value = static_cast<std::uint64_t>(index);
     do {
