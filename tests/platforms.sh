@@ -24,6 +24,7 @@ case $name in
     packages=(qemu-user)
     install_arm_compiler "$root/build/arm-compiler"
     options=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 "-DCMAKE_CXX_COMPILER=$arm_compiler")
+    options+=("-DCMAKE_EXE_LINKER_FLAGS=-static-libstdc++ -static-libgcc")
     flags+=" -idirafter /usr/include"  # for the libraries that are only headers
     emulator="qemu-aarch64 -L $("$arm_compiler" -print-sysroot) -cpu neoverse-n1" ;;
   *) echo "unknown platform '$name'" >&2 && exit 2 ;;
